@@ -1,0 +1,28 @@
+"""Scene recognition with fused ensembles of pretrained networks."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fednet.base.errors import FEDNetError as FEDNetError
+    from fednet.ensemble.estimator import FEDNet as FEDNet
+
+__version__ = "0.1.0"
+
+# Both libraries read these on import. OpenVINO is silenced in encoders/runtime_openvino.py.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+_PUBLIC = {
+    "FEDNet": "fednet.ensemble.estimator",
+    "FEDNetError": "fednet.base.errors",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    """Import public names on first use, so that `fednet --help` loads no numerical library."""
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'fednet' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)

@@ -1,0 +1,1 @@
+"""What every other part stands on: errors, options, files, devices and progress."""

@@ -1,0 +1,25 @@
+"""Work in threads that stays one batch ahead of its consumer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from fednet.base.devices import cpu_count
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def prefetched(
+    work: Callable[[Job], Result], jobs: Sequence[Job], batch_size: int
+) -> Iterator[list[tuple[Job, Result]]]:
+    """Batches of (job, result), in order. At most two batches are in memory."""
+    pool = ThreadPoolExecutor(cpu_count())
+    try:
+        running = pool.map(work, jobs[:batch_size])
+        for start in range(0, len(jobs), batch_size):
+            end = start + batch_size
+            current, running = running, pool.map(work, jobs[end : end + batch_size])
+            yield list(zip(jobs[start:end], current))
+    finally:
+        pool.shutdown(cancel_futures=True)

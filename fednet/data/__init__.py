@@ -1,0 +1,1 @@
+"""Reading images, scanning folders and lists, benchmark protocols and downloads."""
