@@ -1,0 +1,1 @@
+"""Encoders (images in, one vector each out), their runtimes and the feature cache."""

@@ -1,0 +1,1 @@
+"""Encoders that need no pretrained weights."""

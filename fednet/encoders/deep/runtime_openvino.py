@@ -1,0 +1,95 @@
+"""The CPU runtime: OpenVINO in fp32, with compiled models cached."""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fednet.base.atomic import replacing
+from fednet.base.folders import cache_folder
+from fednet.base.hashing import fingerprint
+
+if TYPE_CHECKING:
+    from fednet.encoders.deep.network import Network
+
+# Left to itself OpenVINO lowers the precision on some CPUs, and features would differ by machine.
+# Unpinned threads let several runs share a machine.
+_SETTINGS = {
+    "PERFORMANCE_HINT": "THROUGHPUT",
+    "INFERENCE_PRECISION_HINT": "f32",
+    "ENABLE_CPU_PINNING": False,
+}
+MAX_RELATIVE_ERROR = 1e-3
+
+
+class ConversionError(Exception):
+    """OpenVINO is not installed, or cannot run this network faithfully."""
+
+
+def import_openvino() -> Any:
+    # Importing OpenVINO sends an analytics event unless this package is hidden from it.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    except ImportError as error:
+        raise ConversionError("OpenVINO is not installed") from error
+    return openvino
+
+
+class OpenVinoRuntime:
+    def __init__(self, key: str, load_network: Callable[[], "Network"]) -> None:
+        openvino = import_openvino()
+        core = openvino.Core()
+        machine = [
+            core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+        ]
+        path = (
+            cache_folder() / "compiled" / f"{fingerprint(key, openvino.__version__, machine)}.blob"
+        )
+        try:
+            # Mapped, not read: the compiled model goes on using the weights where they lie.
+            self._blob = openvino.Tensor(np.memmap(path, mode="c"), shared_memory=True)
+            compiled = core.import_model(self._blob, "CPU", _SETTINGS)
+        except (FileNotFoundError, RuntimeError, ValueError):
+            compiled = _compile(openvino, core, load_network())
+            with replacing(path) as partial:
+                exported = io.BytesIO()
+                compiled.export_model(exported)
+                partial.write_bytes(exported.getbuffer())
+        self.width = compiled.output().shape[1]
+        self.queue = openvino.AsyncInferQueue(compiled)
+        self.queue.set_callback(_keep_output)
+
+    def __call__(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        # One image a request, one request a core: each core keeps its activations in its cache.
+        features = np.empty((len(images), self.width), np.float32)
+        for image, row in zip(images, features):
+            self.queue.start_async([image[None]], row)
+        self.queue.wait_all()
+        return features
+
+
+def _keep_output(request: Any, row: np.ndarray) -> None:
+    row[:] = request.get_output_tensor().data[0]
+
+
+def _compile(openvino: Any, core: Any, network: "Network") -> Any:
+    import torch
+
+    probe = network.example().random_(256, generator=torch.Generator().manual_seed(0))
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer is talkative
+            expected = network(probe).numpy()
+            model = openvino.convert_model(
+                network, example_input=network.example(), input=probe.shape
+            )
+        compiled = core.compile_model(model, "CPU", _SETTINGS)
+        difference = np.linalg.norm(compiled(probe.numpy())[0] - expected)
+    except Exception as error:  # the converter raises many kinds
+        raise ConversionError(type(error).__name__) from error
+    if not difference <= MAX_RELATIVE_ERROR * np.linalg.norm(expected):
+        raise ConversionError("its output differs from torch's")
+    return compiled
