@@ -1,0 +1,3 @@
+name: knn
+k: [10, 1, 5, 25]
+weights: distance  # or uniform

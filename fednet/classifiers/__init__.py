@@ -1,0 +1,1 @@
+"""Classifiers over feature rows, and their calibration."""
