@@ -1,0 +1,3 @@
+name: add
+joined: false
+class_names: false

@@ -1,0 +1,2 @@
+# The rule that the ensemble names, or else stack.
+name: auto

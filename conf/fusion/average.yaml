@@ -1,0 +1,3 @@
+name: average
+joined: false
+class_names: false

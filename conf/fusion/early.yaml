@@ -1,0 +1,3 @@
+name: early
+joined: true
+class_names: false

@@ -1,0 +1,3 @@
+name: max
+joined: false
+class_names: false

@@ -1,0 +1,3 @@
+name: product
+joined: false
+class_names: false

@@ -1,0 +1,3 @@
+name: vote
+joined: false
+class_names: false

@@ -1,0 +1,1 @@
+"""Members, held-out scores, fusion, early exit, the estimator and saving."""
