@@ -1,0 +1,1 @@
+"""Image indexes, their scoring and geometric verification."""

@@ -1,0 +1,1 @@
+"""Whole jobs, free of any command-line or config object."""
