@@ -59,35 +59,39 @@ class OpenVinoRuntime:
                 exported = io.BytesIO()
                 compiled.export_model(exported)
                 partial.write_bytes(exported.getbuffer())
-        self.width = compiled.output().shape[1]
+        self.per_request, self.width = compiled.output().shape
         self.queue = openvino.AsyncInferQueue(compiled)
         self.queue.set_callback(_keep_output)
 
     def __call__(self, images: Sequence[np.ndarray]) -> np.ndarray:
-        # One image a request, one request a core: each core keeps its activations in its cache.
+        # Small requests, one on each core: a core keeps its activations in its own cache.
         features = np.empty((len(images), self.width), np.float32)
-        for image, row in zip(images, features):
-            self.queue.start_async([image[None]], row)
+        for start in range(0, len(images), self.per_request):
+            rows = range(start, start + self.per_request)
+            batch = np.stack([images[min(row, len(images) - 1)] for row in rows])
+            self.queue.start_async([batch], features[start : rows.stop])
         self.queue.wait_all()
         return features
 
 
-def _keep_output(request: Any, row: np.ndarray) -> None:
-    row[:] = request.get_output_tensor().data[0]
+def _keep_output(request: Any, rows: np.ndarray) -> None:
+    rows[:] = request.get_output_tensor().data[: len(rows)]
 
 
 def _compile(openvino: Any, core: Any, network: "Network") -> Any:
     import torch
 
-    probe = network.example().random_(256, generator=torch.Generator().manual_seed(0))
+    from fednet.encoders.deep.winograd import use_winograd
+
+    probe = network.example(2).random_(256, generator=torch.Generator().manual_seed(0))
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer is talkative
-            expected = network(probe).numpy()
-            model = openvino.convert_model(
-                network, example_input=network.example(), input=probe.shape
-            )
+            expected = network(probe[:1]).numpy()
+            # Winograd's larger weights are read once for two images.
+            probe = probe if use_winograd(network, probe) else probe[:1]
+            model = openvino.convert_model(network, example_input=probe, input=probe.shape)
         compiled = core.compile_model(model, "CPU", _SETTINGS)
-        difference = np.linalg.norm(compiled(probe.numpy())[0] - expected)
+        difference = np.linalg.norm(compiled(probe.numpy())[0][:1] - expected)
     except Exception as error:  # the converter raises many kinds
         raise ConversionError(type(error).__name__) from error
     if not difference <= MAX_RELATIVE_ERROR * np.linalg.norm(expected):
