@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fednet.base.errors import FEDNetError as FEDNetError
+    from fednet.classifiers.base import Classifier as Classifier
+    from fednet.classifiers.registry import register_classifier as register_classifier
+    from fednet.encoders.deep.custom import register_backbone as register_backbone
     from fednet.ensemble.estimator import FEDNet as FEDNet
+    from fednet.ensemble.fusion import Fusion as Fusion
+    from fednet.ensemble.fusion import register_fusion as register_fusion
 
 __version__ = "0.1.0"
 
@@ -17,6 +22,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _PUBLIC = {
     "FEDNet": "fednet.ensemble.estimator",
     "FEDNetError": "fednet.base.errors",
+    "Classifier": "fednet.classifiers.base",
+    "Fusion": "fednet.ensemble.fusion",
+    "register_backbone": "fednet.encoders.deep.custom",
+    "register_classifier": "fednet.classifiers.registry",
+    "register_fusion": "fednet.ensemble.fusion",
 }
 __all__ = list(_PUBLIC)
 

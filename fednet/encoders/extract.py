@@ -92,7 +92,7 @@ def _fill(
         return causes
     needed = sorted({at for _, lacking in jobs for at in lacking})
     label = encoders[needed[0]].label if len(needed) == 1 else f"{len(needed)} encoders"
-    batch_size = min(256, max(64, 16 * cpu_count()))
+    batch_size = min(256, 64 * cpu_count())  # cores idle at the end of each
     # The threads already use every core, so each gets a single-threaded BLAS.
     with threadpool_limits(1, "blas"), progress(label, len(jobs)) as bar:
         for batch in prefetched(prepare, jobs, batch_size):

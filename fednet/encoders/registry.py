@@ -9,11 +9,17 @@ from fednet.base.arrays import Arrays
 from fednet.base.errors import FEDNetError, choose
 from fednet.base.options import Spec, configure, option_names
 from fednet.encoders.base import Encoder
+from fednet.encoders.classic.bag_of_words import BagOfWords, SpatialPyramid
+from fednet.encoders.classic.fisher import FisherVector
+from fednet.encoders.classic.pixels import ColourHistogram, TinyImage
 from fednet.encoders.deep.backbone import Backbone
 from fednet.encoders.deep.card import Card
 from fednet.encoders.deep.weights import MissingWeightsError
 
-CLASSIC: dict[str, type[Encoder]] = {}
+CLASSIC: dict[str, type[Encoder]] = {
+    encoder.kind: encoder
+    for encoder in (TinyImage, ColourHistogram, BagOfWords, SpatialPyramid, FisherVector)
+}
 
 
 def make_encoders(specs: Sequence[Spec], shared: Mapping[str, Any]) -> list[Encoder]:
@@ -27,7 +33,7 @@ def make_encoders(specs: Sequence[Spec], shared: Mapping[str, Any]) -> list[Enco
 
 
 def _make(spec: Spec, shared: Mapping[str, Any]) -> Encoder:
-    options = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+    options: dict[str, Any] = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
     name = str(options.pop("name", ""))
     if sized := re.fullmatch(r"(.+)@(\d+)", name):
         name, options["size"] = sized[1], int(sized[2])

@@ -1,6 +1,6 @@
 """All that is known of a backbone without loading it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -46,4 +46,4 @@ class Card:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"preprocessing": Preprocessing(**saved["preprocessing"])})
+        return replace(cls(**saved), preprocessing=Preprocessing(**saved["preprocessing"]))

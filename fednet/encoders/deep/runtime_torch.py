@@ -25,8 +25,8 @@ class TorchRuntime:
         while True:
             try:
                 features = self._run(images, mixed=self.on_cuda)
-                overflowed = np.flatnonzero(~np.isfinite(features).all(1))
-                if self.on_cuda and len(overflowed):
+                overflowed = np.flatnonzero(~np.isfinite(features).all(1)).tolist()
+                if self.on_cuda and overflowed:
                     features[overflowed] = self._run([images[i] for i in overflowed], mixed=False)
                 return features
             except RuntimeError as error:
