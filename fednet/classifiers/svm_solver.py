@@ -19,7 +19,7 @@ MAX_BASIS_BYTES = 3 * 2**30
 JITTER = 1e-4
 RELAXATION = 1.7
 MAX_ITERATIONS = 200
-TOLERANCE = 2e-3
+TOLERANCE = 2e-3  # on the root mean square gap between ADMM's two copies of the scores
 
 Basis = tuple[Tensor, Callable[[Tensor], dict[str, Tensor]]]  # φ, and weights over φ → the state
 
@@ -109,6 +109,6 @@ def _admm(basis: Tensor, gram: Tensor, signs: Tensor, penalty: float, *, squared
         )
         push.mul_(signs)
         wanted, debt = debt.add_(push), push.neg_()
-        if step.norm() < TOLERANCE * len(signs) ** 0.5:
+        if step.norm() < TOLERANCE * signs.numel() ** 0.5:
             break
     return weights

@@ -128,9 +128,16 @@ def run_hydra(command: str, arguments: Sequence[str]) -> None:
     is_sweep = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments))
     invocation = _Invocation(command, arguments, sys.argv, uuid.uuid4().hex if is_sweep else None)
 
+    failures: list[Exception] = []
+
     @hydra.main(str(CONF), "config", version_base="1.3")
     def app(config: DictConfig) -> None:
-        invocation.job(config)
+        try:
+            invocation.job(config)
+        except (FEDNetError, OSError, OmegaConfBaseException) as error:
+            if is_sweep:  # where Hydra's line on which job failed is wanted
+                raise
+            failures.append(error)
 
     folder = None
     try:
@@ -143,6 +150,8 @@ def run_hydra(command: str, arguments: Sequence[str]) -> None:
         with patch.object(sys, "argv", [sys.argv[0], *translated]):
             os.environ["HYDRA_FULL_ERROR"] = "1"
             app()
+        if failures:
+            raise failures[0]
     except (HydraException, OmegaConfBaseException) as error:
         raise FEDNetError(" ".join(str(error).split("Config search path")[0].split())) from error
     finally:

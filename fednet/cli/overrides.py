@@ -1,7 +1,7 @@
 """From arguments as people type them to overrides that Hydra accepts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -52,7 +52,7 @@ def quoted(text: str) -> str:
 def typed_path(value: str) -> str:
     """The path in an argument, which the user may have quoted for Hydra already."""
     if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-        return OverridesParser.create().parse_override(f"path={value}").value()  # type: ignore[return-value]
+        return _parse(f"path={value}").value()
     return value
 
 
@@ -96,13 +96,17 @@ def _override(argument: str, sweep: bool, own_configs: bool) -> str:
     return f"++{name}={value}" if "." in name and section != "hydra" else f"{key}={value}"
 
 
-def _choices(argument: str, sweep: bool) -> Iterator[Any]:
-    override = OverridesParser.create().parse_override(argument)
+def _parse(argument: str) -> Any:
+    return OverridesParser.create().parse_override(argument)
+
+
+def _choices(argument: str, sweep: bool) -> list[Any]:
+    override = _parse(argument)
     if not override.is_sweep_override():
-        return iter([override.value()])
+        return [override.value()]
     if not sweep:
         raise FEDNetError(f"{argument} names several values. Add -m to sweep over them.")
-    return override.sweep_iterator(transformer=override._convert_value)
+    return [_parse(f"choice={text}").value() for text in override.sweep_string_iterator()]
 
 
 def _group_choice(group: str, choice: Any, own_configs: bool) -> str:
@@ -114,7 +118,10 @@ def _group_choice(group: str, choice: Any, own_configs: bool) -> str:
     if group == "ensemble":
         members = choice if isinstance(choice, list) else [choice]
         text = yaml.safe_dump(members, default_flow_style=True, sort_keys=False)
-        name, node = re.sub(r"[^\w@]+", "-", text).strip("-") or "empty", {"members": members}
+        name, node = (
+            re.sub(r"[^A-Za-z0-9_@]+", "-", text).strip("-") or "empty",
+            {"members": members},
+        )
     else:
         registered: Any = {"classifier": CLASSIFIERS, "fusion": FUSIONS}.get(group, {})
         choose(group, choice, presets(group) | registered)

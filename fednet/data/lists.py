@@ -49,6 +49,8 @@ def read_csv(file: Path, root: Path) -> Listing:
         row = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
         if missing := [name for name, value in row.items() if not value]:
             raise FEDNetError(f"{where}: the {missing[0]} is empty in {cells}.")
+        if any("\n" in value for value in row.values()):
+            raise FEDNetError(f"{where}: a cell runs over several lines. Close its quote.")
         label, split = clean_label(row["label"]), row.get("split", "train").lower()
         if split not in TRAIN_NAMES + TEST_NAMES:
             raise FEDNetError(f"{where}: unknown split {row['split']!r}. Valid: train, val, test.")

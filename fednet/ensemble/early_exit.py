@@ -23,26 +23,28 @@ def fit_thresholds(
     loses the probability that the whole ensemble gives its own label, less that which it gives
     the early one. With calibrated probabilities that is the expected loss, and it is far steadier
     than a count of the two or three errors that a budget allows.
+
+    A fitted threshold stops just short of a held-out error that new images would have made, so
+    each one in use is charged one error more, as in conformal risk control.
     """
     never, count = [NEVER] * len(stages), len(stages[0])
-    # One whole error is set aside for what the held-out images happened not to show.
-    allowed = budget * count - 1
-    if allowed < 0 or len(stages) == 1:
+    if budget * count < 1 or len(stages) == 1:
         return never
     images = np.arange(count)
     confidences = np.stack([stage.max(1) for stage in stages])
     losses = np.stack([stages[-1].max(1) - stages[-1][images, stage.argmax(1)] for stage in stages])
     spent = np.cumsum(costs) / np.sum(costs)
     best, least = never, float(count)
-    for price in np.geomspace(1, 1e4, 60):  # of one error, in runs of the whole ensemble
-        thresholds = _cheapest(confidences, spent[:, None] + price * losses)
+    for price in np.geomspace(1, 1e4, 100):  # of one error, in runs of the whole ensemble
+        thresholds = _cheapest(confidences, spent[:, None] + price * losses, price)
         stops = exit_stages(confidences, thresholds)
-        if losses[stops, images].sum() <= allowed and spent[stops].sum() < least:
+        errors = losses[stops, images].sum() + sum(threshold < NEVER for threshold in thresholds)
+        if errors <= budget * count and spent[stops].sum() < least:
             best, least = thresholds, spent[stops].sum()
     return best
 
 
-def _cheapest(confidences: np.ndarray, prices: np.ndarray) -> list[float]:
+def _cheapest(confidences: np.ndarray, prices: np.ndarray, fee: float) -> list[float]:
     """Set each threshold in turn to its best given the others; `prices` is of stopping there."""
     thresholds = [NEVER] * len(confidences)
     for stage in [*reversed(range(len(confidences) - 1))] * 3:
@@ -53,6 +55,6 @@ def _cheapest(confidences: np.ndarray, prices: np.ndarray) -> list[float]:
         saved = np.cumsum(prices[stops[arrived], arrived] - prices[stage, arrived])
         # A threshold cannot part images of equal confidence.
         saved[:-1][np.diff(confidences[stage, arrived]) == 0] = -np.inf
-        if len(saved) and saved.max() > 0:
+        if len(saved) and saved.max() > fee:
             thresholds[stage] = float(confidences[stage, arrived[saved.argmax()]])
     return thresholds

@@ -1,7 +1,7 @@
 """A model as a folder: model.json, and safetensors files. Nothing in it is a pickle."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -133,4 +133,4 @@ def load_model(folder: Path) -> Model:
 def _voter(saved: dict[str, Any], state: Arrays) -> Voter:
     kind = saved["classifier"]
     classifier = kind and choose("classifier", kind["name"], CLASSIFIERS)(**kind["options"])
-    return Voter(state=state, **saved | {"classifier": classifier})
+    return replace(Voter(state=state, **saved), classifier=classifier)

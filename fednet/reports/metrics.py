@@ -41,11 +41,11 @@ class Reliability(NamedTuple):
 
     confidence: np.ndarray
     accuracy: np.ndarray
-    count: np.ndarray
+    images: np.ndarray
 
     @property
     def expected_error(self) -> float:
-        return float(np.average(abs(self.confidence - self.accuracy), weights=self.count))
+        return float(np.average(abs(self.confidence - self.accuracy), weights=self.images))
 
 
 def reliability(truth: np.ndarray, probabilities: np.ndarray) -> Reliability:

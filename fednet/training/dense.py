@@ -14,7 +14,6 @@ from fednet.base.arrays import Arrays
 from fednet.training.head import Layers, activations, class_scores
 from fednet.training.trainer import make_trainer, seeded_and_quiet
 
-MIN_STEPS = 30
 LABEL_SMOOTHING = 0.1
 WEIGHT_DECAY = 0.05
 _FIXED = ("mean", "scale")
@@ -79,7 +78,7 @@ def train_layers(
     rows: np.ndarray, labels: np.ndarray, options: Layers, seed: int, device: str
 ) -> Arrays:
     per_epoch = math.ceil(len(rows) / options.batch_size)
-    steps = max(MIN_STEPS, options.epochs * per_epoch)
+    steps = max(options.min_steps, options.epochs * per_epoch)
     inputs, targets = torch.as_tensor(rows, device=device), torch.as_tensor(labels, device=device)
 
     def batches() -> Iterator[tuple[Tensor, Tensor]]:

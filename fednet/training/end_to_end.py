@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
 
@@ -62,7 +62,7 @@ class _EndToEnd(LightningModule):
         self.layers = TwoLayers(job.head, dropout=0)
         stages = self.network.trunk.stages()
         thawed = stages if options.stages == "all" else stages[-options.stages :]
-        self.thawed: list[nn.Parameter] = [p.requires_grad_() for stage in thawed for p in stage]
+        self.thawed = [p.requires_grad_() for stage in thawed for p in stage]
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         pixels, labels = batch

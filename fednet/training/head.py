@@ -15,6 +15,7 @@ class Layers:
 
     width: Count
     epochs: Count
+    min_steps: Count  # small data gets more epochs
     batch_size: Count
     learning_rate: Positive
     dropout: Fraction

@@ -1,1 +1,0 @@
-"""Image indexes, their scoring and geometric verification."""
