@@ -13,7 +13,8 @@ from synthetic import scene_like_features
 RECORD = Path("outputs/benchmarks/classifier_baselines.json")
 BASELINES = {
     # C=3 was best of 1, 3 and 10 by cross-validation on 30 of the training classes.
-    "svm": CalibratedClassifierCV(SVC(C=3), method="temperature", ensemble=False),
+    # Three folds, as FEDNet takes at this size, are quicker than the default five.
+    "svm": CalibratedClassifierCV(SVC(C=3), method="temperature", cv=3, ensemble=False),
     "dt": DecisionTreeClassifier(random_state=0),
 }
 
