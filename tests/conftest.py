@@ -1,0 +1,100 @@
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from samples import make_folder
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("FEDNET_TEST_DATA", REPOSITORY.parent / "shared" / "data")).resolve()
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEDNET_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("FEDNET_DATA", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("PYTHONPATH", str(REPOSITORY), prepend=os.pathsep)
+        patch.setenv("no_proxy", "127.0.0.1", prepend=",")
+        patch.delenv("FEDNET_WEIGHTS", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path_factory, monkeypatch):
+    """Tests share one cache, as runs do, but not their downloads, models or working directory."""
+    import logging
+
+    monkeypatch.setenv("FEDNET_DATA", str(tmp_path_factory.mktemp("data")))
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    log = logging.getLogger("fednet")
+    log.handlers, log.propagate = [], True
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FEDNET_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"needs the test data in {DATA}; set FEDNET_TEST_DATA")
+    return DATA
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return make_folder(tmp_path / "photos")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and check its exit code."""
+    from fednet.cli.main import main
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert status == code, err
+        return SimpleNamespace(out=out, err=err, rows=list(csv.DictReader(out.splitlines())))
+
+    return run
+
+
+@pytest.fixture
+def python():
+    """Run Python in a new process, and check its exit code."""
+
+    def run(*arguments, code=0, **options):
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def standin(tmp_path_factory, _session_folders):
+    """The name of a small backbone with random weights."""
+    from standin import register
+
+    return register(tmp_path_factory.mktemp("standin") / "weights.safetensors")
+
+
+@pytest.fixture
+def server():
+    from loopback import serving
+
+    with serving() as running:
+        yield running
