@@ -16,7 +16,7 @@ output: null  # null is a new folder under outputs/
 model: null  # for evaluate; null is the newest model trained on the same data
 weights_dir: null  # where to look first for weight files, and to download Places365's
 save_backbones: false  # true copies every backbone's weights into the model
-early_exit_budget: 0.002  # the share of images that early exit may cost
+early_exit_budget: 0.00125  # the share of images that early exit may cost
 
 head:  # head=false switches it off
   enabled: auto  # on backbones, and not on classic encoders

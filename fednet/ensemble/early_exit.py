@@ -19,32 +19,39 @@ def fit_thresholds(
 ) -> list[float]:
     """The cheapest thresholds found that are expected to lose at most `budget` of accuracy.
 
-    `stages` holds each stage's held-out probabilities, and `costs` each member's cost. Stopping
-    loses the probability that the whole ensemble gives its own label, less that which it gives
-    the early one. With calibrated probabilities that is the expected loss, and it is far steadier
-    than a count of the two or three errors that a budget allows.
-
-    A fitted threshold stops just short of a held-out error that new images would have made, so
-    each one in use is charged one error more, as in conformal risk control.
+    `stages` holds each stage's held-out probabilities, and `costs` each member's cost.
     """
     never, count = [NEVER] * len(stages), len(stages[0])
     if budget * count < 1 or len(stages) == 1:
         return never
     images = np.arange(count)
     confidences = np.stack([stage.max(1) for stage in stages])
-    losses = np.stack([stages[-1].max(1) - stages[-1][images, stage.argmax(1)] for stage in stages])
+    losses = np.stack([_stopping_loss(stage, stages[-1]) for stage in stages[:-1]] + [0 * images])
     spent = np.cumsum(costs) / np.sum(costs)
     best, least = never, float(count)
     for price in np.geomspace(1, 1e4, 100):  # of one error, in runs of the whole ensemble
-        thresholds = _cheapest(confidences, spent[:, None] + price * losses, price)
+        thresholds = _cheapest(confidences, spent[:, None] + price * losses)
         stops = exit_stages(confidences, thresholds)
-        errors = losses[stops, images].sum() + sum(threshold < NEVER for threshold in thresholds)
-        if errors <= budget * count and spent[stops].sum() < least:
+        if losses[stops, images].sum() <= budget * count and spent[stops].sum() < least:
             best, least = thresholds, spent[stops].sum()
     return best
 
 
-def _cheapest(confidences: np.ndarray, prices: np.ndarray, fee: float) -> list[float]:
+def _stopping_loss(early: np.ndarray, full: np.ndarray) -> np.ndarray:
+    """The accuracy that each image is expected to lose by stopping, given its early confidence.
+
+    An image loses the probability that the whole ensemble gives its own label, less that which it
+    gives the early one. Few images lose any, and thresholds fitted to those would slip between
+    them. So the losses are smoothed: a power of the early doubt, fitted by Poisson likelihood.
+    """
+    observed = full.max(1) - full[np.arange(len(full)), early.argmax(1)]
+    doubt = (1 - early.max(1).astype(np.float64)).clip(min=1e-9)
+    curves = doubt ** np.linspace(1, 1.5, 11)[:, None]
+    curves *= (observed.sum() + 1) / curves.sum(1, keepdims=True)  # allowing for one unseen error
+    return curves[(np.log(curves) @ observed).argmax()]
+
+
+def _cheapest(confidences: np.ndarray, prices: np.ndarray) -> list[float]:
     """Set each threshold in turn to its best given the others; `prices` is of stopping there."""
     thresholds = [NEVER] * len(confidences)
     for stage in [*reversed(range(len(confidences) - 1))] * 3:
@@ -55,6 +62,6 @@ def _cheapest(confidences: np.ndarray, prices: np.ndarray, fee: float) -> list[f
         saved = np.cumsum(prices[stops[arrived], arrived] - prices[stage, arrived])
         # A threshold cannot part images of equal confidence.
         saved[:-1][np.diff(confidences[stage, arrived]) == 0] = -np.inf
-        if len(saved) and saved.max() > fee:
+        if len(saved) and saved.max() > 0:
             thresholds[stage] = float(confidences[stage, arrived[saved.argmax()]])
     return thresholds
