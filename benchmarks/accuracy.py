@@ -83,7 +83,7 @@ def siglip_rows(items) -> tuple:
 def few() -> None:
     for per_class in (1, 5, 20, 100):
         ours, probes = [], []
-        for seed in SEEDS:
+        for seed in SEEDS[:3]:
             dataset = load("scene15", seed, split="seeded", train_per_class=per_class)
             ours.append(points(test_metrics(dataset, seed)))
             train, (rows, truth) = siglip_rows(dataset.train), siglip_rows(dataset.test)

@@ -70,11 +70,16 @@ def main(parts: list[str], device: str) -> None:
     peers = {
         "knn": KNeighborsClassifier(10, weights="distance"),
         "mlp": MLPClassifier(
-            [mlp.width], max_iter=mlp.epochs, batch_size=mlp.batch_size, random_state=0
+            [mlp.width],
+            max_iter=mlp.epochs,
+            batch_size=mlp.batch_size,
+            learning_rate_init=mlp.learning_rate,
+            random_state=0,
         ),
     }
     for name in [name for name in peers if name in parts]:
-        mine = ours(one_fit, name, *data, device)
+        # Like for like: scikit-learn's MLP has no dropout.
+        mine = ours(one_fit, {"name": name, "dropout": 0} if name == "mlp" else name, *data, device)
         with warnings.catch_warnings(action="ignore"):
             compare(name, mine, time_estimator(peers[name], *data), speed=1, points=0.3)
     print(f"peak so far: {peak_gb():.2f} GB")

@@ -33,9 +33,10 @@ def compare(name: str, options: argparse.Namespace) -> None:
             model.to(device), Subset(folder, rows), batch_size, device, workers
         )
 
-    sizes = (2, 4, 8) if device == "cpu" else (64, 128, 256)
+    sizes = (2, 4, 32) if device == "cpu" else (64, 128, 256)
     eager(chosen[: sizes[0]], sizes[0])
     runs = {batch_size: seconds(partial(eager, chosen, batch_size)) for batch_size in sizes}
+    print({batch_size: f"{len(paths) / run[0]:.1f} img/s" for batch_size, run in runs.items()})
     best = min(runs, key=lambda batch_size: runs[batch_size][0])
     theirs, expected = runs[best]
     with scratch() as cache, cache_at(cache):
@@ -53,7 +54,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=["resnet50.a1_in1k", "densenet121.ra_in1k"])
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--images", type=int, default=256)
+    parser.add_argument("--images", type=int, default=192)
     parser.add_argument("--data", default=DATA / "scene15" / "test")
     options = parser.parse_args()
     print(torch.cuda.get_device_name() if options.device == "cuda" else "CPU", cpu_count(), "cores")

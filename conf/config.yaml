@@ -27,7 +27,7 @@ head:  # head=false switches it off
   learning_rate: 0.0003
   dropout: 0.5
 
-finetune:  # finetune=true switches it on
+finetune:  # finetune=true, or setting any of these, switches it on
   enabled: false
   members: null  # a list of backbones; null is all of them
   stages: 2  # counted from the output, or all

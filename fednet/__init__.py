@@ -1,6 +1,7 @@
 """Scene recognition with fused ensembles of pretrained networks."""
 
 import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# Both libraries read these on import. OpenVINO is silenced in encoders/runtime_openvino.py.
+# The hub client reads the variable on import. OpenVINO is silenced in runtime_openvino.py.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+if _hub := sys.modules.get("huggingface_hub.constants"):
+    vars(_hub)["HF_HUB_DISABLE_TELEMETRY"] = True
 
 _PUBLIC = {
     "FEDNet": "fednet.ensemble.estimator",

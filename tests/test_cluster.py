@@ -63,7 +63,7 @@ def test_two_processes_fill_one_cache_as_one_does(python, cli, arguments, tmp_pa
 
 
 def test_torchrun_fine_tunes_in_two_processes(python, arguments):
-    python(*TORCHRUN, "run.py", *arguments, "finetune=true", "finetune.epochs=2")
+    python(*TORCHRUN, "run.py", *arguments, "finetune.epochs=2")
     assert encoded() == [24, 24]  # half of the images each, before tuning and after
     model = read_json("m/model.json")
     assert model["members"][0]["weights"] and model["record"]["held_out"]["accuracy"] == 1

@@ -38,6 +38,23 @@ def test_only_thawed_stages_change_and_they_travel_with_the_model(standin, empty
     assert loaded.score(*TEST) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "last"),
+    [
+        ("resnet18.a1_in1k@32", "layer4.0.conv1"),
+        ("vit_small_patch14_dinov2.lvd142m@28", "blocks.11.mlp.fc2"),
+        ("google/siglip-base-patch16-224@32", "head.mlp.fc2"),
+    ],
+)
+def test_stages_cover_real_networks_in_order(name, last):
+    from test_backbones import backbone
+
+    trunk = backbone(name).network().trunk
+    stages = [{id(parameter) for parameter in stage} for stage in trunk.stages()]
+    assert len(stages) >= 5 and set().union(*stages) == set(map(id, trunk.parameters()))
+    assert id(trunk.model.get_submodule(last).weight) in stages[-1]
+
+
 def test_held_out_scores_come_only_from_images_the_backbone_never_saw(
     standin, empty_cache, monkeypatch
 ):

@@ -62,6 +62,18 @@ def test_class_names(tmp_path, classes):
     assert counts(read_layout(tmp_path).train) == dict.fromkeys(classes, 2)
 
 
+@pytest.mark.parametrize("name", ["folder", "scene15"])
+@pytest.mark.parametrize(
+    ("option", "value", "size"),
+    [("train_per_class", 3, 3), ("test_fraction", 0.5, 5), ("test_fraction", 0, 10)],
+)
+def test_sizes_that_are_asked_for_beat_a_given_split(tmp_path, name, option, value, size):
+    make_folder(tmp_path / "train", counts=8)
+    make_folder(tmp_path / "test", counts=2, first=8)
+    dataset = data_source({"name": name, "root": str(tmp_path), option: value}).load(0)
+    assert counts(dataset.train) == dict.fromkeys(CLASSES, size)
+
+
 def test_images_with_no_class_folder_are_an_error(photos):
     with pytest.raises(FEDNetError, match="none in a class folder"):
         read_layout(photos / "down")

@@ -40,6 +40,10 @@ def test_saved_any_way(root, text):
     assert read(root, text) == [EXPECTED, []]
 
 
+def test_a_non_breaking_space_makes_no_second_class(root):
+    assert read(root, "path,label\na/1.jpg,living\xa0room")[0] == [("a/1.jpg", "living room")]
+
+
 def test_split_column(root):
     text = "path,label,split\na/1.jpg,007,Train\na/é 2.jpg,NA,test\nb.jpg,NA,val"
     assert read(root, text) == [EXPECTED[:1], EXPECTED[1:]]

@@ -32,9 +32,11 @@ def solve(svm: SVM, problem: Problem, penalties: Sequence[float]) -> Iterator[Ar
     signs[torch.arange(len(rows)), torch.as_tensor(problem.labels)] = 1
     direct = svm.kernel == "linear" and rows.shape[1] <= max(len(rows), 1024)
     basis, state_of = _plain_basis(rows) if direct else _kernel_basis(svm, rows, problem)
-    gram = _gram(basis)
+    gram, squared = _gram(basis), svm.loss == "squared_hinge"
+    # Solving more closely than the kernel is approximated would only cost time.
+    tolerance = TOLERANCE if direct or len(basis) == len(gram) else 3 * TOLERANCE
     for penalty in penalties:
-        weights = _admm(basis, gram, signs, penalty, squared=svm.loss == "squared_hinge")
+        weights = _admm(basis, gram, signs, penalty, tolerance, squared=squared)
         yield {name: tensor.cpu().numpy() for name, tensor in state_of(weights).items()}
 
 
@@ -90,7 +92,9 @@ def _gram(basis: Tensor) -> Tensor:
     return gram
 
 
-def _admm(basis: Tensor, gram: Tensor, signs: Tensor, penalty: float, *, squared: bool) -> Tensor:
+def _admm(
+    basis: Tensor, gram: Tensor, signs: Tensor, penalty: float, tolerance: float, *, squared: bool
+) -> Tensor:
     rho = 0.6 * penalty**0.5  # any value converges; this one does so fastest for unit rows
     system = gram.clone()
     system.diagonal().add_(1 / rho)
@@ -109,6 +113,6 @@ def _admm(basis: Tensor, gram: Tensor, signs: Tensor, penalty: float, *, squared
         )
         push.mul_(signs)
         wanted, debt = debt.add_(push), push.neg_()
-        if step.norm() < TOLERANCE * signs.numel() ** 0.5:
+        if step.norm() < tolerance * signs.numel() ** 0.5:
             break
     return weights

@@ -69,6 +69,9 @@ def translate(arguments: Sequence[str], *, sweep: bool) -> list[str]:
             continue
         choose("flag", argument.split("=")[0], dict.fromkeys(_FLAGS))
         flags += [argument, *([next(remaining, "all")] if argument in _FLAGS_WITH_VALUES else [])]
+    keys = {override.partition("=")[0].lstrip("+") for override in overrides}
+    if "finetune.enabled" not in keys and any(key.startswith("finetune.") for key in keys):
+        overrides.append("finetune.enabled=true")  # as options do in Python
     return flags + overrides
 
 

@@ -89,7 +89,7 @@ class DataSource(ABC):
         root = user_path(self.root) if self.root else self.default_root()
         listing = self.listing(root)
         train, test = _items(listing.train), _items(listing.test)
-        given = bool(test) and self.split == "auto" and self.test_fraction != 0
+        given = bool(test) and self.split == "auto"
         dataset = Dataset(self.name, root, train, test, given, train + test)
         if not given:
             self._draw(dataset, seed)

@@ -5,7 +5,7 @@ import warnings
 from functools import cache
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fednet.base.errors import UnreadableImageError
 
@@ -53,22 +53,11 @@ def open_header(content: bytes) -> Image.Image:
 
 
 def decode(content: bytes, min_side: int | None = None) -> Image.Image:
-    """Decode a file. A large JPEG is reduced, keeping both sides at `min_side` or more.
-
-    `info["original_size"]` is the upright size before any reduction.
-    """
+    """Decode a file. A large JPEG is reduced, keeping both sides at `min_side` or more."""
     image = open_header(content)
-    size = image.size
     if min_side:
         image.draft(None, (min_side, min_side))
-    reduced = image.size != size
-    picture = to_rgb(image)
-    if not reduced:
-        size = picture.size
-    elif image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
-        size = size[::-1]
-    picture.info["original_size"] = size
-    return picture
+    return to_rgb(image)
 
 
 def to_rgb(image: Image.Image) -> Image.Image:

@@ -24,8 +24,8 @@ class Listing:
 
 
 def clean_label(label: str) -> str:
-    """One spelling for accents, which macOS stores decomposed."""
-    return unicodedata.normalize("NFC", label)
+    """One spelling for what looks the same: macOS splits accents, and web pages harden spaces."""
+    return unicodedata.normalize("NFC", label).replace("\xa0", " ").strip("\0")
 
 
 def read_layout(root: Path) -> Listing:

@@ -34,7 +34,7 @@ class Sun397(Benchmark):
 
     def __post_init__(self) -> None:
         if self.partition and self.split == "seeded":
-            raise FEDNetError("Give dataset.partition or dataset.split=seeded, not both.")
+            raise FEDNetError("dataset.partition cannot go with a seeded split or other sizes.")
 
     def class_name(self, folder: str) -> str:
         """Classes sit under their initial: a/apartment_building/outdoor."""

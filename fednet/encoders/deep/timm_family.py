@@ -27,7 +27,7 @@ class TimmTrunk(Trunk):
 
     def stages(self) -> list[list[nn.Parameter]]:
         matcher = self.model.group_matcher(coarse=True)
-        groups = timm.models.group_parameters(self.model, matcher, values=True)
+        groups = timm.models.group_parameters(self.model, matcher, output_values=True)
         return [groups[number] for number in sorted(groups)]
 
 
