@@ -27,8 +27,8 @@ class TimmTrunk(Trunk):
 
     def stages(self) -> list[list[nn.Parameter]]:
         matcher = self.model.group_matcher(coarse=True)
-        groups = timm.models.group_parameters(self.model, matcher, output_values=True)
-        return [groups[number] for number in sorted(groups)]
+        groups = timm.models.group_parameters(self.model, matcher)
+        return [list(map(self.model.get_parameter, groups[number])) for number in sorted(groups)]
 
 
 def _config(name: str) -> Any:
