@@ -59,9 +59,12 @@ class Encoder(ABC):
     def release(self) -> None:  # noqa: B027
         """Free whatever `encode` loaded."""
 
+    def feature_options(self) -> dict[str, Any]:
+        """The options that what is learnt and cached depends on."""
+        return {k: v for k, v in asdict(self).items() if k not in self.view_options}
+
     def cache_key(self, device: str) -> str:
-        options = {k: v for k, v in asdict(self).items() if k not in self.view_options}
-        return fingerprint(FEATURE_VERSION, self.kind, options, self.arrays)
+        return fingerprint(FEATURE_VERSION, self.kind, self.feature_options(), self.arrays)
 
     def describe(self) -> dict[str, Any]:
         """With `arrays`, all that is needed to rebuild this encoder."""

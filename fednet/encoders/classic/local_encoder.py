@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -36,9 +36,9 @@ class LocalEncoder(LocalFeatures, Encoder):
     def pool(self, positions: np.ndarray, descriptors: np.ndarray) -> np.ndarray: ...
 
     def fit(self, samples: Sequence[Sample], seed: int) -> None:
-        options = {k: v for k, v in asdict(self).items() if k not in self.view_options}
         version = code_version("local", "encoders/classic")
-        key = version, self.kind, options, [sample.digest for sample in samples], seed
+        digests = [sample.digest for sample in samples]
+        key = version, self.kind, self.feature_options(), digests, seed
         count = max(self.descriptors, len(samples))
         self.arrays = remembered(key, lambda: self.learn(*self.sample(samples, count, seed), seed))
 
