@@ -97,7 +97,7 @@ def test_kernel_maps_approximate_their_kernels(kernel, exact, tolerance):
 
 
 def test_pyramid_cells_and_weights():
-    pyramid = SpatialPyramid(words=2)
+    pyramid = SpatialPyramid(cells="grid", words=2)
     pyramid.arrays = pyramid.learn(None, np.eye(2, dtype=np.float32), 0)
     histogram = (
         pyramid.pool(np.array([[0.9, 0.3]]), np.eye(2, dtype=np.float32)[:1]).reshape(21, 2).sum(1)

@@ -6,7 +6,7 @@ experiment:
     bow + kNN: {ensemble: bow, classifier: knn}
     bow + linear SVM: {ensemble: bow, classifier: {name: svm, kernel: linear}}
     pyramid: {ensemble: pyramid, classifier: svm}
-    fisher: {ensemble: fisher, classifier: svm}
+    fisher: {ensemble: fisher, classifier: {name: svm, kernel: linear}}
   published:
     scene15:
       tiny + kNN: 20–21

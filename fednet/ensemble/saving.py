@@ -16,9 +16,10 @@ from fednet.encoders.deep.backbone import Backbone
 from fednet.encoders.registry import restore_encoder
 from fednet.ensemble.fusion import FUSIONS
 from fednet.ensemble.member import Member, Voter
+from fednet.ensemble.migrations import migrate
 from fednet.ensemble.model import Model, Stage
 
-MODEL = Format("model", version=1)
+MODEL = Format("model", version=2)
 
 
 def save_model(model: Model, folder: Path, *, with_backbones: bool = False) -> None:
@@ -97,6 +98,7 @@ def load_model(folder: Path) -> Model:
         return path
 
     try:
+        migrate(manifest)
         arrays = load_arrays(checked(manifest["arrays"]))
         members = [
             Member(

@@ -75,3 +75,12 @@ def finish_sift(rows: np.ndarray, *, root: bool) -> np.ndarray:
         np.sqrt(np.abs(rows, out=rows), out=rows)
     rows *= 1 / _lengths(rows).clip(min=1e-12)
     return rows
+
+
+def face_right(rows: np.ndarray) -> None:
+    """Mirror, in place, each descriptor whose gradients point more to the left than the right."""
+    turns = np.arange(ORIENTATIONS)
+    mirrored = np.arange(128).reshape(BINS, BINS, -1)[:, ::-1, (4 - turns) % ORIENTATIONS].ravel()
+    rightness = np.tile(np.cos(turns * np.pi / 4), BINS**2).astype(np.float32)
+    leftward = np.flatnonzero(rows @ rightness < 0)
+    rows[leftward] = rows[leftward].take(mirrored, 1)

@@ -23,6 +23,8 @@ class LocalFeatures:
     detector: Literal["dense", "sift", "orb"] = "dense"
     step: Count = 6  # dense: pixels between descriptors
     scales: Choices[Count] = field(default_factory=lambda: [4, 6, 8])  # dense: bin sizes
+    smoothing: Positive | None = None  # dense: σ in pixels; None is a sixth of the bin size
+    mirror: bool = False  # dense: a picture and its mirror image give the same features
     root: bool = True
     contrast: Positive = 0.04  # sift
     keypoints: Count = 2000  # sift and orb: the most to keep
@@ -30,17 +32,23 @@ class LocalFeatures:
 
     def compute(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """Positions as fractions of the width and height, and descriptors."""
-        from fednet.local.dense_sift import dense_sift
+        from fednet.local.dense_sift import dense_sift, face_right
         from fednet.local.keypoints import detect
 
         grey = working_grey(picture, self.max_side)
         if self.detector == "dense":
-            positions, descriptors = dense_sift(grey, self.step, self.scales, root=self.root)
+            positions, descriptors = dense_sift(
+                grey, self.step, self.scales, root=self.root, sigma=self.smoothing
+            )
         else:
             positions, descriptors = detect(
                 grey, self.detector, most=self.keypoints, contrast=self.contrast, root=self.root
             )
-        return (positions + 0.5) / np.array(grey.shape[::-1], np.float32), descriptors
+        positions = (positions + 0.5) / np.array(grey.shape[::-1], np.float32)
+        if self.mirror and self.detector == "dense":
+            positions[:, 0] = abs(2 * positions[:, 0] - 1)
+            face_right(descriptors)
+        return positions, descriptors
 
     def sample(
         self, samples: Sequence[Sample], count: int, seed: int

@@ -12,9 +12,10 @@ from typing import Self
 import numpy as np
 
 ITERATIONS = 15
+ENOUGH_PER_CENTRE = 256
 
 
-def _as_vectors(descriptors: np.ndarray) -> np.ndarray:
+def as_vectors(descriptors: np.ndarray) -> np.ndarray:
     binary = descriptors.dtype == np.uint8
     return np.unpackbits(descriptors, axis=1).astype(np.float32) if binary else descriptors
 
@@ -30,7 +31,8 @@ def _cluster(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
 
     means = KMeans(count, init="random", n_init=1, max_iter=ITERATIONS, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # repeated descriptors
-        return means.fit(vectors).cluster_centers_
+        every = max(1, len(vectors) // (count * ENOUGH_PER_CENTRE))
+        return means.fit(vectors[::every]).cluster_centers_
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Vocabulary:
     @classmethod
     def learn(cls, descriptors: np.ndarray, *, branching: int, depth: int = 1, seed: int) -> Self:
         """A node with too few descriptors for `branching` children has fewer."""
-        vectors = _as_vectors(descriptors)
+        vectors = as_vectors(descriptors)
         centres, children = [vectors.mean(0)], []
         waiting = deque([(np.arange(len(vectors)), 0)])
         while waiting:
@@ -68,11 +70,23 @@ class Vocabulary:
 
     def words(self, descriptors: np.ndarray) -> np.ndarray:
         """The word, from 0 to `size` - 1, that each descriptor descends to."""
-        vectors = _as_vectors(descriptors)
+        return self._word_of[self._leaves(as_vectors(descriptors))]
+
+    def embed(self, descriptors: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Words, and Hamming embedding (Jégou, Douze and Schmid, 2008) along 64 `axes`.
+
+        Each bit of a signature says on which side of its word's centre the descriptor lies.
+        """
+        vectors = as_vectors(descriptors)
+        leaves = self._leaves(vectors)
+        sides = (vectors - self.centres[leaves]) @ axes > 0
+        return self._word_of[leaves], np.packbits(sides, axis=1).view("<u8").ravel()
+
+    def _leaves(self, vectors: np.ndarray) -> np.ndarray:
         nodes = 1 + _nearest(vectors, self.centres[1 : 1 + self.children[0, 1]])
         while len(inner := np.flatnonzero(self.children[nodes, 1])):
-            first, count = self.children[nodes[inner]].T
-            options = first[:, None] + np.minimum(np.arange(count.max()), count[:, None] - 1)
-            gaps = self.centres[options] - vectors[inner, None]
-            nodes[inner] = first + np.einsum("ijk,ijk->ij", gaps, gaps).argmin(1)
-        return self._word_of[nodes]
+            inner = inner[np.argsort(nodes[inner])]
+            for rows in np.split(inner, np.flatnonzero(np.diff(nodes[inner])) + 1):
+                first, count = self.children[nodes[rows[0]]]
+                nodes[rows] = first + _nearest(vectors[rows], self.centres[first : first + count])
+        return nodes

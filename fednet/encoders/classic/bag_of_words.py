@@ -1,7 +1,7 @@
 """Histograms of visual words: over the whole image, or over a spatial pyramid."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Interval
@@ -9,7 +9,7 @@ from annotated_types import Interval
 from fednet.base.arrays import Arrays, Tensor
 from fednet.base.options import Count
 from fednet.encoders.classic.kernel_maps import Kernel, kernel_map
-from fednet.encoders.classic.local_encoder import LocalEncoder
+from fednet.encoders.classic.local_encoder import LocalEncoder, RicherFeatures
 from fednet.local.vocabulary import Vocabulary
 
 
@@ -18,7 +18,8 @@ class BagOfWords(LocalEncoder):
     kind = "bow"
     view_options = ("kernel",)
     words: Count = 1000
-    levels: Annotated[int, Interval(ge=1, le=4)] = 1  # level n has 2ⁿ⁻¹ × 2ⁿ⁻¹ cells
+    levels: Annotated[int, Interval(ge=1, le=4)] = 1  # level n cuts each side into 2ⁿ⁻¹
+    cells: Literal["grid", "bands"] = "grid"  # bands are the picture's whole width
     kernel: Kernel = "hellinger"
 
     def learn(self, positions: np.ndarray, descriptors: np.ndarray, seed: int) -> Arrays:
@@ -26,16 +27,21 @@ class BagOfWords(LocalEncoder):
         return {"centres": vocabulary.centres, "children": vocabulary.children}
 
     def pool(self, positions: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
-        """Sums to one, with the level weights of Lazebnik, Schmid and Ponce; or is all zeros."""
+        """Sums to one, or is all zeros. A grid's levels are weighted as Lazebnik et al. do."""
         vocabulary = Vocabulary(**self.arrays)
         words, histograms = vocabulary.words(descriptors), []
         for level in range(self.levels):
             side = 2**level
-            cells = (positions * side).astype(np.intp).clip(0, side - 1) @ [1, side]
-            counts = np.bincount(
-                cells * vocabulary.size + words, minlength=side**2 * vocabulary.size
+            columns, rows = (positions * side).astype(np.intp).clip(0, side - 1).T
+            cells, n_cells, parts = (
+                rows * side + columns,
+                side**2,
+                2 ** (self.levels - max(level, 1)),
             )
-            histograms.append(counts / 2 ** (self.levels - max(level, 1)))
+            if self.cells == "bands":
+                cells, n_cells, parts = rows, side, self.levels
+            bins = cells * vocabulary.size + words
+            histograms.append(np.bincount(bins, minlength=n_cells * vocabulary.size) / parts)
         return np.concatenate(histograms) / max(len(words), 1)
 
     def view(self, features: Tensor) -> Tensor:
@@ -43,7 +49,7 @@ class BagOfWords(LocalEncoder):
 
 
 @dataclass(kw_only=True, eq=False)
-class SpatialPyramid(BagOfWords):
+class SpatialPyramid(RicherFeatures, BagOfWords):
     kind = "pyramid"
-    words: Count = 400
     levels: Annotated[int, Interval(ge=1, le=4)] = 3
+    cells: Literal["grid", "bands"] = "bands"

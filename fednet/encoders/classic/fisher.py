@@ -10,19 +10,20 @@ from annotated_types import Interval
 from fednet.base.arrays import Arrays, unit
 from fednet.base.errors import FEDNetError
 from fednet.base.options import Count
-from fednet.encoders.classic.local_encoder import LocalEncoder
+from fednet.encoders.classic.local_encoder import LocalEncoder, RicherFeatures
 
 EM_ITERATIONS = 15
 MIN_VARIANCE = 1e-4
 
 
 @dataclass(kw_only=True, eq=False)
-class FisherVector(LocalEncoder):
+class FisherVector(RicherFeatures, LocalEncoder):
     kind = "fisher"
     detector: Literal["dense", "sift"] = "dense"
     gaussians: Count = 128
-    dimensions: Annotated[int, Interval(ge=1, le=128)] = 80
-    spatial: bool = True  # append each descriptor's position, which serves as a pyramid would
+    dimensions: Annotated[int, Interval(ge=1, le=128)] = 64
+    spatial: bool = True  # append each descriptor's position
+    bands: Annotated[int, Interval(ge=1, le=8)] = 3  # horizontal; each adds a vector, if several
 
     def learn(self, positions: np.ndarray, descriptors: np.ndarray, seed: int) -> Arrays:
         from sklearn.decomposition import PCA
@@ -51,13 +52,24 @@ class FisherVector(LocalEncoder):
         return {name: array.astype(np.float32) for name, array in (reduction | learnt).items()}
 
     def pool(self, positions: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
-        mixture = (self.arrays[name] for name in ("priors", "means", "variances"))
-        gradients = fisher_gradients(self._points(self.arrays, positions, descriptors), *mixture)
-        return unit(np.sign(gradients) * np.sqrt(abs(gradients)))
+        mixture = [self.arrays[name] for name in ("priors", "means", "variances")]
+        points = self._points(self.arrays, positions, descriptors)
+        band_of = (positions[:, 1] * self.bands).astype(np.intp).clip(0, self.bands - 1)
+        parts = np.stack(
+            [fisher_gradients(points[band_of == n], *mixture) for n in range(self.bands)]
+        )
+        if self.bands == 1:
+            return _improved(parts[0])
+        whole = self.bands**0.5 * _improved(parts.mean(0))  # counts as much as all the bands
+        return unit(np.concatenate([whole, *_improved(parts)]))
 
     def _points(self, pca: Arrays, positions: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
         reduced = (descriptors - pca["centre"]) @ pca["axes"]
         return np.hstack([reduced, positions - 0.5]) if self.spatial else reduced
+
+
+def _improved(gradients: np.ndarray) -> np.ndarray:
+    return unit(np.sign(gradients) * np.sqrt(abs(gradients)))
 
 
 def fisher_gradients(

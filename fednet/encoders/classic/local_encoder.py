@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
 
 from fednet.base.arrays import Arrays
 from fednet.base.memo import code_version, remembered
-from fednet.base.options import Count
+from fednet.base.options import Choices, Count, Positive
 from fednet.data.samples import Sample
 from fednet.encoders.base import Encoder
 from fednet.local.features import LocalFeatures
@@ -44,3 +44,12 @@ class LocalEncoder(LocalFeatures, Encoder):
 
     def prepare(self, picture: Image.Image) -> np.ndarray:
         return self.pool(*self.compute(picture))
+
+
+@dataclass(kw_only=True, eq=False)
+class RicherFeatures(LocalFeatures):
+    """Defaults for the encoders that put accuracy before speed."""
+
+    scales: Choices[Count] = field(default_factory=lambda: [3, 4, 6, 8, 12])
+    smoothing: Positive | None = 0.7
+    mirror: bool = True

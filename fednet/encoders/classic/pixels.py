@@ -40,11 +40,11 @@ class ColourHistogram(Encoder):
         return 0.05
 
     def prepare(self, picture: Image.Image) -> np.ndarray:
+        import cv2
+
         every = -(-max(picture.size) // 512)
-        levels = (
-            np.asarray(picture)[::every, ::every].reshape(-1, 3).astype(np.intp) * self.bins >> 8
-        )
-        counts = np.bincount(levels @ [self.bins**2, self.bins, 1], minlength=self.bins**3)
+        pixels = np.asarray(picture)[::every, ::every]
+        counts = cv2.calcHist([pixels], [0, 1, 2], None, [self.bins] * 3, [0, 256] * 3).ravel()
         return counts / counts.sum()
 
     def view(self, features: Tensor) -> Tensor:
