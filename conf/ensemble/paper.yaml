@@ -6,3 +6,4 @@ members:
   - resnet50.tv_in1k
   - densenet121.tv_in1k
 fusion: add  # what fusion=auto means with this ensemble
+precision: fp32

@@ -4,6 +4,7 @@ Fitted parts are plain arrays and are applied through these functions, so that o
 serves the CPU (with no torch import), the GPU and ONNX export.
 """
 
+import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -57,3 +58,15 @@ def save_arrays(path: Path, arrays: Arrays) -> None:
 
 def load_arrays(path: Path) -> Arrays:
     return safetensors.numpy.load_file(path)
+
+
+def map_arrays(path: Path) -> Arrays:
+    """As `load_arrays`, but read-only views of the file. The library itself only gives copies."""
+    content = np.asarray(np.memmap(path, mode="r"))
+    start = 8 + int(content[:8].view("<u8")[0])
+    return {
+        name: content[start:][slice(*entry["data_offsets"])]
+        .view(f"<{entry['dtype'][0].lower()}{int(entry['dtype'][1:]) // 8}")
+        .reshape(entry["shape"])
+        for name, entry in json.loads(content[8:start].tobytes()).items()
+    }

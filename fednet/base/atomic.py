@@ -14,7 +14,7 @@ from typing import Any
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling to write as a file or folder; it takes `path`'s place on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}-{path.name[:40]}")
     try:
         yield partial
         if partial.is_file():

@@ -1,5 +1,6 @@
-"""Fitted arrays kept between runs, so that a sweep fits nothing twice."""
+"""Results kept between runs, so that a sweep fits nothing twice."""
 
+import json
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fednet.base.arrays import Arrays, load_arrays, save_arrays
+from fednet.base.atomic import write_json
 from fednet.base.folders import cache_folder
 from fednet.base.hashing import fingerprint
 
@@ -34,6 +36,14 @@ def remembered(key: Any, fit: Callable[[], Arrays]) -> Arrays:
     save_arrays(path, arrays)
     _drop_least_recent(path.parent)
     return arrays
+
+
+def noted(key: Any, find: Callable[[], Any]) -> Any:
+    """As `remembered`, for a small JSON value, which is kept for good."""
+    path = cache_folder() / "cards" / f"{fingerprint(key)}.json"
+    if not path.exists():
+        write_json(path, find())
+    return json.loads(path.read_bytes())
 
 
 def _drop_least_recent(folder: Path) -> None:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 from fednet.base.errors import FEDNetError
 from fednet.base.folders import cache_folder
@@ -28,9 +28,15 @@ class Store:
 
     def read(self, keys: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """The entries that exist, in no particular order."""
+        return self._select("key, value", keys)
+
+    def present(self, keys: Sequence[str]) -> set[str]:
+        return {key for (key,) in self._select("key", keys)}
+
+    def _select(self, columns: str, keys: Sequence[str]) -> Iterator[Any]:
         for start in range(0, len(keys), KEYS_PER_QUERY):
             batch = keys[start : start + KEYS_PER_QUERY]
-            query = f"SELECT key, value FROM entries WHERE key IN ({','.join('?' * len(batch))})"
+            query = f"SELECT {columns} FROM entries WHERE key IN ({','.join('?' * len(batch))})"
             with self._explained():
                 rows = self._db.execute(query, batch).fetchall()
             yield from rows

@@ -59,16 +59,17 @@ class Format:
 
     @contextmanager
     def writing(self, folder: Path) -> Iterator["Draft"]:
-        """Hold the folder's lock, and publish the draft if the block completes."""
+        """Hold the folder's lock, and publish the draft if the block completes and fills it."""
         self.check_writable(folder)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             draft = Draft(folder, {}, [])
             try:
                 yield draft
-                header = {"format": self._tag, "format_version": self.version}
-                footer = {"fednet_version": fednet.__version__, "files": draft.files}
-                write_json(self.manifest(folder), header | draft.content | footer)
+                if draft.content:
+                    header = {"format": self._tag, "format_version": self.version}
+                    footer = {"fednet_version": fednet.__version__, "files": draft.files}
+                    write_json(self.manifest(folder), header | draft.content | footer)
             finally:
                 self._remove_unlisted(folder)
 
@@ -78,8 +79,10 @@ class Format:
 
     def _remove_unlisted(self, folder: Path) -> None:
         listed = self.read(folder)["files"] if self.manifest(folder).exists() else []
-        for path in folder.glob(f"{self.kind}_*"):
-            if _OWN_FILE.fullmatch(path.name) and path.name not in listed:
+        # With the lock held, a partial file of ours is what a killed run left.
+        for path in [*folder.glob(f"{self.kind}_*"), *folder.glob(f".partial-*-{self.kind}[._]*")]:
+            is_ours = _OWN_FILE.fullmatch(path.name) or path.name.startswith(".partial-")
+            if is_ours and path.name not in listed:
                 with suppress(PermissionError):  # Windows, while a reader has it mapped
                     path.unlink()
 

@@ -46,6 +46,15 @@ def check_known_classes(test: Sequence[Item], known: Sequence[str]) -> None:
         )
 
 
+def few_of_each(items: Sequence[Item], count: int = 4) -> list[Item]:
+    """The first few distinct pictures of each class."""
+    chosen: dict[str, dict[str, Item]] = {}
+    for item in items:
+        if len(found := chosen.setdefault(item.label, {})) < count:
+            found.setdefault(item.sample.digest, item)
+    return [item for found in chosen.values() for item in found.values()]
+
+
 def _items(entries: list[Entry]) -> list[Item]:
     samples = identify([path for path, _ in entries])
     return [Item(sample, label) for sample, (_, label) in zip(samples, entries)]

@@ -55,9 +55,19 @@ def open_header(content: bytes) -> Image.Image:
 def decode(content: bytes, min_side: int | None = None) -> Image.Image:
     """Decode a file. A large JPEG is reduced, keeping both sides at `min_side` or more."""
     image = open_header(content)
+    sides = sorted(image.size)
     if min_side:
         image.draft(None, (min_side, min_side))
-    return to_rgb(image)
+    reduced = sorted(image.size) != sides
+    picture = to_rgb(image)
+    if reduced:
+        picture.info["full_size"] = tuple(sides[:: 1 if picture.width < picture.height else -1])
+    return picture
+
+
+def full_size(picture: Image.Image) -> tuple[int, int]:
+    """The upright picture's width and height before `decode` reduced it."""
+    return picture.info.get("full_size", picture.size)
 
 
 def to_rgb(image: Image.Image) -> Image.Image:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from fednet.base.devices import cpu_count
-from fednet.base.errors import FEDNetError, UnreadableImageError
+from fednet.base.errors import FEDNetError, UnreadableImageError, with_causes
 from fednet.base.folders import user_path
 from fednet.base.hashing import file_digests, fingerprint
 from fednet.base.store import Store
@@ -29,6 +29,11 @@ class Sample:
     source: Source
     name: str
     digest: str
+
+    @property
+    def is_hashed(self) -> bool:
+        """False for a file that could not be opened."""
+        return not self.digest.startswith(_UNREADABLE)
 
     def read(self, min_side: int | None = None) -> Image.Image:
         if not isinstance(self.source, Path):
@@ -100,6 +105,14 @@ def identify(inputs: Iterable[Any]) -> list[Sample]:
     ]
 
 
+def causes_by_name(samples: Sequence[Sample], failures: Mapping[int, str]) -> dict[str, str]:
+    return {samples[row].name: failures[row] for row in sorted(failures)}
+
+
+def unreadable_message(causes: Mapping[str, str], total: int) -> str:
+    return f"Cannot read {len(causes)} of {total} images:{with_causes(causes)}"
+
+
 def find_unreadable(samples: Sequence[Sample]) -> dict[int, str]:
     """Row → cause, for the images that do not decode. Those that did before are not read again."""
 
@@ -111,7 +124,7 @@ def find_unreadable(samples: Sequence[Sample]) -> dict[int, str]:
         return None
 
     with Store("readable") as store, ThreadPoolExecutor(cpu_count()) as pool:
-        known = dict(store.read([sample.digest for sample in samples]))
+        known = store.present([sample.digest for sample in samples])
         rows = [row for row, sample in enumerate(samples) if sample.digest not in known]
         causes = dict(zip(rows, pool.map(cause, rows)))
         store.write({samples[row].digest: b"" for row in rows if causes[row] is None})

@@ -41,6 +41,11 @@ class Encoder(ABC):
         """Large JPEGs are decoded at a reduced size whose sides are at least this long."""
         return 320
 
+    @property
+    def exact(self) -> "Encoder":
+        """This encoder without any rounding that it does for speed."""
+        return self
+
     def fit(self, samples: Sequence[Sample], seed: int) -> None:  # noqa: B027 (most need none)
         """Learn from training images, passing over unreadable ones."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from fednet.base.arrays import Arrays
 from fednet.base.errors import FEDNetError, choose
-from fednet.base.options import Spec, configure, option_names
+from fednet.base.options import Spec, configure, option_names, presets
 from fednet.encoders.base import Encoder
 from fednet.encoders.classic.bag_of_words import BagOfWords, SpatialPyramid
 from fednet.encoders.classic.fisher import FisherVector
@@ -20,6 +20,18 @@ CLASSIC: dict[str, type[Encoder]] = {
     encoder.kind: encoder
     for encoder in (TinyImage, ColourHistogram, BagOfWords, SpatialPyramid, FisherVector)
 }
+
+
+def expand_presets(specs: Sequence[Spec]) -> list[Spec]:
+    """Each name of an ensemble is replaced by its members."""
+    known = presets("ensemble")
+    return [
+        member
+        for spec in specs
+        for member in (
+            known[spec]["members"] if isinstance(spec, str) and spec in known else [spec]
+        )
+    ]
 
 
 def make_encoders(specs: Sequence[Spec], shared: Mapping[str, Any]) -> list[Encoder]:

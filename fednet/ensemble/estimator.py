@@ -10,10 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fednet.base.devices import resolve_device
-from fednet.base.errors import FEDNetError, with_causes
+from fednet.base.errors import FEDNetError
 from fednet.base.folders import user_path
 from fednet.base.options import Spec
-from fednet.data.samples import identify
+from fednet.data.samples import causes_by_name, identify, unreadable_message
 from fednet.ensemble.fit import fit_model
 from fednet.ensemble.model import Model
 from fednet.ensemble.recipe import Switch, make_recipe
@@ -79,10 +79,8 @@ class FEDNet(ClassifierMixin, BaseEstimator):
             samples, resolve_device(self.device), early_exit=self.early_exit
         )
         if result.failures:
-            causes = {samples[row].name: cause for row, cause in sorted(result.failures.items())}
-            raise FEDNetError(
-                f"Cannot read {len(causes)} of {len(samples)} images:{with_causes(causes)}"
-            )
+            causes = causes_by_name(samples, result.failures)
+            raise FEDNetError(unreadable_message(causes, len(samples)))
         probabilities = result.probabilities.astype(np.float64)
         return probabilities / probabilities.sum(1, keepdims=True)
 

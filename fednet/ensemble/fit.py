@@ -8,11 +8,13 @@ import numpy as np
 
 from fednet.base.errors import FEDNetError, some, with_causes
 from fednet.base.progress import log, progress
+from fednet.base.versions import library_versions
 from fednet.classifiers.calibration import calibrate
-from fednet.data.samples import Sample
+from fednet.data.samples import Sample, causes_by_name
 from fednet.encoders.base import Encoder
 from fednet.encoders.deep.backbone import Backbone
-from fednet.encoders.deep.text import reads_text
+from fednet.encoders.deep.precision import choose_precision
+from fednet.encoders.deep.text import text_reader
 from fednet.encoders.extract import extract
 from fednet.ensemble.early_exit import fit_thresholds
 from fednet.ensemble.fit_members import Candidate, Fitter, Trained
@@ -45,12 +47,15 @@ def fit_model(
     # In order of content, so that the model depends on neither names nor the order given.
     order = sorted(range(len(samples)), key=lambda row: (samples[row].digest, labels[row]))
     samples = [samples[row] for row in order]
+    tuned = recipe.finetune.chosen(encoders)
     with cluster.leader_first():
         for encoder in encoders:
             encoder.fit(samples, recipe.seed)
+            if isinstance(encoder, Backbone) and encoder not in tuned:
+                choose_precision(encoder, samples, cluster.device)
     cluster.share(encoders, samples)
     features, readable, failures = extract(encoders, samples, cluster.device)
-    left_out = (left_out or {}) | {samples[row].name: cause for row, cause in failures.items()}
+    left_out = (left_out or {}) | causes_by_name(samples, failures)
     if left_out:
         log.warning(f"Left out {len(left_out)} unreadable images:{with_causes(left_out)}")
     samples, labels = [samples[row] for row in readable], [labels[order[row]] for row in readable]
@@ -79,6 +84,7 @@ def fit_model(
     record = {
         "settings": recipe.settings,
         "device": cluster.device,
+        "versions": library_versions(),
         "n_train": len(samples),
         "left_out": dict(sorted(left_out.items())),
         "thin_classes": thin,
@@ -130,7 +136,7 @@ def _fine_tune(
         cluster.share([backbone], samples)
         again = extract([backbone], samples, cluster.device)
         if again.failures:
-            causes = {samples[row].name: cause for row, cause in again.failures.items()}
+            causes = causes_by_name(samples, again.failures)
             raise FEDNetError(f"Images became unreadable during training:{with_causes(causes)}")
         features[at] = again.matrices[0]
     return heads
@@ -163,11 +169,8 @@ def _members_and_voters(
         if wants_joined:
             candidates.append(fitter.voter(JOINED, trained, kinds[0]))
             bar.update()
-    readers = [
-        (at, e) for at, e in enumerate(encoders) if isinstance(e, Backbone) and reads_text(e)
-    ]
-    if recipe.fusion.class_names and readers:
-        at, backbone = readers[-1]
+    if recipe.fusion.class_names and (reader := text_reader(encoders)):
+        at, backbone = reader
         candidates.append(fitter.text_voter(CLASS_NAMES, at, backbone, features[at], classes))
     return members, candidates
 

@@ -1,7 +1,7 @@
 """A fitted ensemble, and prediction with it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from fednet.ensemble.early_exit import NEVER, exit_stages
 from fednet.ensemble.fusion import Fusion
 from fednet.ensemble.member import Member, Voter
 
-IMAGES_IN_MEMORY = 8192
+IMAGES_IN_MEMORY, VALUES_IN_MEMORY = 8192, 2**25
+CLOSE_CALL = 2.0  # the ratio between the two highest probabilities
 
 
 @dataclass
@@ -54,10 +55,10 @@ class Model:
         return xp.exp(log_softmax(stage.sharpness * scores))
 
     def vote(
-        self, features: Mapping[int, Tensor], device: str | None, names: Sequence[str] | None = None
+        self, features: Mapping[int, Tensor], device: str | None, names: Sequence[str]
     ) -> dict[str, Tensor]:
-        """The named voters' log-probabilities (all, by default), from the members' features."""
-        voters = [voter for voter in self.voters if names is None or voter.name in names]
+        """The named voters' log-probabilities, from the members' features."""
+        voters = [voter for voter in self.voters if voter.name in names]
         needed = {at for voter in voters for at in voter.inputs}
         embedded = {at: self.members[at].embed(features[at]) for at in needed}
         return {
@@ -82,10 +83,24 @@ class Model:
         result = Prediction(np.zeros(shape, np.float32), np.zeros(len(samples), int))
         if keep_votes:
             result.votes = {voter.name: np.zeros(shape, np.float32) for voter in self.voters}
-        for start in range(0, len(samples), IMAGES_IN_MEMORY):
-            rows = np.arange(start, min(start + IMAGES_IN_MEMORY, len(samples)))
+        width = sum(len(member.embedding["centre"]) for member in self.members)
+        block = min(IMAGES_IN_MEMORY, VALUES_IN_MEMORY // width)
+        for start in range(0, len(samples), block):
+            rows = np.arange(start, min(start + block, len(samples)))
             self._predict_into(result, samples, rows, device, early_exit and not keep_votes)
+            self._settle_close_calls(result, samples, rows, device)
         return result
+
+    def _settle_close_calls(
+        self, result: Prediction, samples: Sequence[Sample], rows: np.ndarray, device: str
+    ) -> None:
+        """Where int8 could have tipped the label, answer in fp32, as a GPU or an export would."""
+        if device != "cpu" or all(m.encoder.exact is m.encoder for m in self.members):
+            return
+        second, first = np.partition(result.probabilities[rows], -2)[:, -2:].T
+        if len(close := rows[first < CLOSE_CALL * second]):
+            members = [replace(member, encoder=member.encoder.exact) for member in self.members]
+            replace(self, members=members)._predict_into(result, samples, close, device, False)
 
     def _predict_into(
         self,

@@ -8,10 +8,10 @@ from annotated_types import Interval
 
 from fednet.base.errors import FEDNetError, choose
 from fednet.base.folders import user_path
-from fednet.base.options import Fraction, Spec, configure, defaults, expand, presets
+from fednet.base.options import Fraction, Spec, configure, defaults, expand
 from fednet.classifiers.registry import Panel, make_panel
 from fednet.encoders.base import Encoder
-from fednet.encoders.registry import make_encoders, obtain_weights
+from fednet.encoders.registry import expand_presets, make_encoders, obtain_weights
 from fednet.ensemble.fusion import DEFAULT_FUSION, FUSIONS, Fusion
 from fednet.training.finetune import FineTuning
 from fednet.training.head import Head
@@ -101,15 +101,7 @@ def ensemble_options(ensemble: Spec | Sequence[Spec]) -> dict[str, Any]:
     listed = options["members"]
     if isinstance(listed, str) or not isinstance(listed, Sequence) or not listed:
         raise FEDNetError(f"An ensemble is a preset or a list of encoders, not {listed!r}.")
-    known = presets("ensemble")
-    options["members"] = [
-        member
-        for entry in listed
-        for member in (
-            known[entry]["members"] if isinstance(entry, str) and entry in known else [entry]
-        )
-    ]
-    return options
+    return options | {"members": expand_presets(listed)}
 
 
 def _switched(section: str, value: Switch) -> dict[str, Any]:

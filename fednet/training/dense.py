@@ -24,14 +24,17 @@ class TwoLayers(nn.Module):
 
     def __init__(self, arrays: Arrays, dropout: float) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = dropout
         self.tensors = nn.ParameterDict(
             {k: nn.Parameter(torch.tensor(a), k not in _FIXED) for k, a in sorted(arrays.items())}
         )
 
     def loss(self, rows: Tensor, labels: Tensor) -> Tensor:
         layers = dict(self.tensors.items())
-        scores = class_scores(layers, self.dropout(activations(layers, rows)))
+        hidden = activations(layers, rows)
+        # On a CPU, nn.Dropout's way of drawing the mask is a fifth of a step's time.
+        kept = torch.rand_like(hidden).ge_(self.dropout).div_(1 - self.dropout)
+        scores = class_scores(layers, hidden * kept)
         return functional.cross_entropy(scores, labels, label_smoothing=LABEL_SMOOTHING)
 
     def arrays(self) -> Arrays:

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from fednet.base.devices import resolve_device
-from fednet.base.errors import with_causes
 from fednet.base.progress import log
-from fednet.data.samples import identify
+from fednet.data.samples import causes_by_name, identify, unreadable_message
 from fednet.data.scan import expand_paths
 from fednet.ensemble.saving import load_model
 from fednet.reports.tables import write_csv
@@ -47,6 +46,5 @@ def predict(
 
     write_csv(output, header, map(row, range(len(samples))))
     if prediction.failures:
-        causes = {samples[at].name: cause for at, cause in sorted(prediction.failures.items())}
-        log.error(f"Cannot read {len(causes)} of {len(samples)} images:{with_causes(causes)}")
+        log.error(unreadable_message(causes_by_name(samples, prediction.failures), len(samples)))
     return len(prediction.failures)

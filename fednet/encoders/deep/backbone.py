@@ -1,20 +1,19 @@
 """A pretrained network as an encoder. It loads only when an image is missing from the cache."""
 
-import json
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Interval
 from PIL import Image
 
 from fednet.base.arrays import Tensor, namespace, unit
-from fednet.base.atomic import write_json
 from fednet.base.errors import FEDNetError
-from fednet.base.folders import cache_folder
 from fednet.base.hashing import file_digest, fingerprint
+from fednet.base.memo import noted
 from fednet.base.progress import log
 from fednet.encoders.base import FEATURE_VERSION, Encoder
 from fednet.encoders.deep.card import Card
@@ -35,6 +34,7 @@ class Backbone(Encoder):
     size: Annotated[int, Interval(ge=16, le=2048)] | None = None
     flip: bool = False
     patch_tokens: bool = True
+    precision: Literal["auto", "fp32", "int8"] = "auto"  # on a CPU; see precision.py
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,15 +73,15 @@ class Backbone(Encoder):
         )
         digest = file_digest(weights.path)
         self.card = Card(family_of(self.name), weights.origin, digest, preprocessing, config)
-        note = cache_folder() / "cards" / f"{self.cache_key('cpu')}.json"
-        if not note.exists():
-            network = self.network()
-            try:
-                write_json(note, network.measure())
-            except (RuntimeError, AssertionError) as error:
-                raise FEDNetError(f"{self.label} cannot take that input size: {error}") from error
-        gmacs, pooled_width = json.loads(note.read_bytes())
+        gmacs, pooled_width = noted(self.cache_key("cpu"), self._measure)
         self.card = replace(self.card, gmacs=gmacs, pooled_width=pooled_width)
+
+    def _measure(self) -> tuple[float, int]:
+        network = self.network()
+        try:
+            return network.measure()
+        except (RuntimeError, AssertionError) as error:
+            raise FEDNetError(f"{self.label} cannot take that input size: {error}") from error
 
     def pretrained_weights(self) -> Path:
         """The very file that the card names."""
@@ -112,13 +112,22 @@ class Backbone(Encoder):
         self.card = replace(self.card, tuned_sha256=file_digest(weights))
         self.release()
 
+    @property
+    def exact(self) -> "Backbone":
+        """A backbone's `arrays` are its int8 ranges."""
+        if not self.arrays:
+            return self
+        twin = copy(self)
+        twin.arrays, twin._runtimes = {}, self._runtimes
+        return twin
+
     def prepare(self, picture: Image.Image) -> np.ndarray:
         return self.card.preprocessing.pixels(picture)
 
     def encode(self, prepared: Sequence[np.ndarray], device: str) -> np.ndarray:
-        if device not in self._runtimes:
-            self._runtimes[device] = self._runtime(device)
-        features = self._runtimes[device](prepared)
+        if (key := device + self.cache_key(device)) not in self._runtimes:
+            self._runtimes[key] = self._runtime(device)
+        features = self._runtimes[key](prepared)
         if not np.isfinite(features).all():
             raise FEDNetError(f"{self.label} gave values that are not finite. Check its weights.")
         return features
@@ -138,6 +147,8 @@ class Backbone(Encoder):
     def cache_key(self, device: str) -> str:
         card = self.card
         precision = "mixed-fp16" if device.startswith("cuda") else "fp32"
+        if self.arrays and device == "cpu":
+            precision = f"int8 {fingerprint(self.arrays)}"
         weights = card.family, card.config, card.sha256, card.tuned_sha256
         return fingerprint(
             FEATURE_VERSION, weights, asdict(card.preprocessing), self.flip, precision
@@ -147,11 +158,18 @@ class Backbone(Encoder):
         return super().describe() | {"card": asdict(self.card), "weights_dir": self.weights_dir}
 
     def _runtime(self, device: str) -> Runtime:
+        int8 = bool(self.arrays) and device == "cpu"
+
+        def network() -> "Network":
+            from fednet.encoders.deep.int8 import quantise
+
+            return quantise(self.network(), self.arrays) if int8 else self.network()
+
         if device == "cpu":
             try:
-                return OpenVinoRuntime(self.cache_key(device), self.network)
+                return OpenVinoRuntime(self.cache_key(device), network, int8=int8)
             except ConversionError as error:
                 log.warning(f"{self.label} runs in eager torch, which is slower ({error}).")
         from fednet.encoders.deep.runtime_torch import TorchRuntime
 
-        return TorchRuntime(self.network(), device)
+        return TorchRuntime(network(), device)

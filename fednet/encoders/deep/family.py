@@ -47,5 +47,5 @@ def get_family(family: str, name: str) -> Family:
         if name not in CUSTOM:
             raise FEDNetError(f"Call fednet.register_backbone({name!r}, …) first.")
         return CUSTOM[name]
-    # Imported on demand: each brings torch, which a compiled model does without.
+    # Imported on demand: they import this module, and some bring torch.
     return import_module(f"fednet.encoders.deep.{family}_family").FAMILY

@@ -1,9 +1,10 @@
-"""The CPU runtime: OpenVINO in fp32, with compiled models cached."""
+"""The CPU runtime: OpenVINO, with compiled models cached."""
 
 import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _SETTINGS = {
     "INFERENCE_PRECISION_HINT": "f32",
     "ENABLE_CPU_PINNING": False,
 }
-MAX_RELATIVE_ERROR = 1e-3
+MAX_RELATIVE_ERROR, MAX_INT8_ERROR = 1e-3, 0.3
 
 
 class ConversionError(Exception):
@@ -39,22 +40,24 @@ def import_openvino() -> Any:
     return openvino
 
 
+@cache
+def machine() -> tuple[str, list[Any]]:
+    """What a compiled model, and its speed, depend on."""
+    openvino, wanted = import_openvino(), ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    return openvino.__version__, [openvino.Core().get_property("CPU", name) for name in wanted]
+
+
 class OpenVinoRuntime:
-    def __init__(self, key: str, load_network: Callable[[], "Network"]) -> None:
+    def __init__(self, key: str, load_network: Callable[[], "Network"], *, int8: bool) -> None:
         openvino = import_openvino()
         core = openvino.Core()
-        machine = [
-            core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-        ]
-        path = (
-            cache_folder() / "compiled" / f"{fingerprint(key, openvino.__version__, machine)}.blob"
-        )
+        path = cache_folder() / "compiled" / f"{fingerprint(key, *machine())}.blob"
         try:
             # Mapped, not read: the compiled model goes on using the weights where they lie.
             self._blob = openvino.Tensor(np.memmap(path, mode="c"), shared_memory=True)
             compiled = core.import_model(self._blob, "CPU", _SETTINGS)
         except (FileNotFoundError, RuntimeError, ValueError):
-            compiled = _compile(openvino, core, load_network())
+            compiled = _compile(openvino, core, load_network(), int8)
             with replacing(path) as partial:
                 exported = io.BytesIO()
                 compiled.export_model(exported)
@@ -78,8 +81,9 @@ def _keep_output(request: Any, rows: np.ndarray) -> None:
     rows[:] = request.get_output_tensor().data[: len(rows)]
 
 
-def _compile(openvino: Any, core: Any, network: "Network") -> Any:
+def _compile(openvino: Any, core: Any, network: "Network", int8: bool) -> Any:
     import torch
+    from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder
 
     from fednet.encoders.deep.winograd import use_winograd
 
@@ -88,12 +92,19 @@ def _compile(openvino: Any, core: Any, network: "Network") -> Any:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer is talkative
             expected = network(probe[:1]).numpy()
             # Winograd's larger weights are read once for two images.
-            probe = probe if use_winograd(network, probe) else probe[:1]
-            model = openvino.convert_model(network, example_input=probe, input=probe.shape)
+            probe = probe if not int8 and use_winograd(network, probe) else probe[:1]
+            # The tracer's own check takes as long as tracing, and ours follows.
+            traced = TorchScriptPythonDecoder(
+                network, example_input=probe, trace_kwargs={"check_trace": False}
+            )
+            model = openvino.convert_model(traced, example_input=probe, input=probe.shape)
         compiled = core.compile_model(model, "CPU", _SETTINGS)
         difference = np.linalg.norm(compiled(probe.numpy())[0][:1] - expected)
     except Exception as error:  # the converter raises many kinds
         raise ConversionError(type(error).__name__) from error
-    if not difference <= MAX_RELATIVE_ERROR * np.linalg.norm(expected):
+    # Once one value is rounded the other way, all later rounding differs.
+    if not difference <= (MAX_INT8_ERROR if int8 else MAX_RELATIVE_ERROR) * np.linalg.norm(
+        expected
+    ):
         raise ConversionError("its output differs from torch's")
     return compiled

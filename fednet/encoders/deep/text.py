@@ -11,13 +11,16 @@ from fednet.encoders.base import FEATURE_VERSION, Encoder
 from fednet.encoders.deep.backbone import Backbone
 
 
-def reads_text(encoder: Encoder) -> bool:
-    """Fine-tuning moves the image tower away from the text tower."""
-    return (
-        isinstance(encoder, Backbone)
-        and encoder.card.family == "siglip"
-        and encoder.card.tuned_sha256 is None
-    )
+def text_reader(encoders: Sequence[Encoder]) -> tuple[int, Backbone] | None:
+    """The last SigLIP and its place. Fine-tuning moves an image tower away from its text tower."""
+    for at, encoder in reversed(list(enumerate(encoders))):
+        if (
+            isinstance(encoder, Backbone)
+            and encoder.card.family == "siglip"
+            and encoder.card.tuned_sha256 is None
+        ):
+            return at, encoder
+    return None
 
 
 def encode_texts(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
@@ -26,7 +29,7 @@ def encode_texts(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
     with Store(f"features/{fingerprint(FEATURE_VERSION, 'text', backbone.card.sha256)}") as store:
         known = dict(store.read(texts))
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-            from fednet.encoders.deep.siglip_family import embed_texts
+            from fednet.encoders.deep.siglip_network import embed_texts
 
             weights, folder = backbone.pretrained_weights(), backbone.weights_dir
             rows = embed_texts(missing, backbone.name, backbone.card, weights, folder)

@@ -1,8 +1,9 @@
 """Finding weight files: in the user's folders, then in the Hugging Face cache, then online."""
 
+import json
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fednet.base.errors import FEDNetError
 from fednet.base.folders import data_folder, user_path
@@ -51,3 +52,7 @@ def hub_file(
             f"Fetch it by hand and save it as {download_folder(folder) / relative}"
         ) from error
     return Weights(Path(found), origin | {"revision": Path(found).parent.name})
+
+
+def hub_json(name: str, filename: str, folder: str | None, revision: str | None) -> dict[str, Any]:
+    return json.loads(hub_file(name, filename, folder, revision).path.read_bytes())
