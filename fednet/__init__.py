@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fednet.ensemble.estimator import FEDNet as FEDNet
     from fednet.ensemble.fusion import Fusion as Fusion
     from fednet.ensemble.fusion import register_fusion as register_fusion
+    from fednet.retrieval.index import ImageIndex as ImageIndex
 
 __version__ = "0.1.0"
 
@@ -20,10 +21,13 @@ __version__ = "0.1.0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 if _hub := sys.modules.get("huggingface_hub.constants"):
     vars(_hub)["HF_HUB_DISABLE_TELEMETRY"] = True
+# NumPy's threads would otherwise spin after each product, on the cores that torch then needs.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
 
 _PUBLIC = {
     "FEDNet": "fednet.ensemble.estimator",
     "FEDNetError": "fednet.base.errors",
+    "ImageIndex": "fednet.retrieval.index",
     "Classifier": "fednet.classifiers.base",
     "Fusion": "fednet.ensemble.fusion",
     "register_backbone": "fednet.encoders.deep.custom",

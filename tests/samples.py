@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 CLASSES = ("across", "down", "slant")
 
@@ -18,6 +18,16 @@ def stripes(kind, seed, size=(48, 40), noise=12):
     tint = np.roll([1.0, 0.8, 0.6], kind)
     pixels = wave[..., None] * tint + rng.normal(0, noise, (*wave.shape, 3))
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def blobs(seed, size=(240, 320)):
+    """A picture of random shapes, with keypoints enough to be recognised by."""
+    rng, picture = np.random.default_rng(seed), Image.new("RGB", size, "grey")
+    draw, tint = ImageDraw.Draw(picture), rng.uniform(0.6, 1, 3)
+    for _ in range(500):
+        corners = rng.uniform(0, 1, 2) * size + rng.normal(0, 9, (3, 2))
+        draw.polygon(corners.ravel().tolist(), tuple((rng.uniform(0, 255, 3) * tint).astype(int)))
+    return picture
 
 
 def save(picture, path, **options):

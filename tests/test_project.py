@@ -20,6 +20,8 @@ LAYERS = [
     "training",
     "classifiers",
     "ensemble",
+    "retrieval",
+    "audit",
     "reports",
     "workflows",
     "cli",

@@ -1,0 +1,1 @@
+"""Image indexes: storage, ranking and geometric verification."""

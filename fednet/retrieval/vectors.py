@@ -1,0 +1,120 @@
+"""Search by the cosine between encoders' vectors. It is exact: every vector is compared."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Interval
+
+from fednet.base.arrays import Arrays, prefixed, under, unit
+from fednet.base.options import Choices
+from fednet.data.samples import Sample
+from fednet.encoders.base import Encoder
+from fednet.encoders.deep.text import encode_texts, text_reader
+from fednet.encoders.extract import extract
+from fednet.encoders.registry import expand_presets, make_encoders, obtain_weights, restore_encoder
+from fednet.retrieval.method import Answer, Match, Method, best_matches
+from fednet.retrieval.shards import Catalogue, Entry
+
+IMAGES_IN_MEMORY = 4096
+SCORES_IN_MEMORY = 2**26
+
+
+@dataclass(kw_only=True, eq=False)
+class VectorMethod(Method):
+    """Encoders are fused by joining their unit vectors, which averages their cosines."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.fitted: list[Encoder] = []
+
+    @abstractmethod
+    def new_encoders(self) -> list[Encoder]: ...
+
+    def entries(self, samples: Sequence[Sample], device: str) -> Iterator[Entry | str]:
+        if not self.fitted:
+            encoders = self.new_encoders()
+            for at, encoder in enumerate(encoders):
+                encoder.fit(samples, seed=0)
+                self.arrays |= prefixed(f"encoder/{at}", encoder.arrays)
+            self.fitted = encoders
+        for start in range(0, len(samples), IMAGES_IN_MEMORY):
+            batch = samples[start : start + IMAGES_IN_MEMORY]
+            matrices, readable, failures = extract(self.fitted, batch, device)
+            views = [unit(e.view(m)) for e, m in zip(self.fitted, matrices) if len(readable)]
+            if views:
+                self.arrays["widths"] = np.array([view.shape[1] for view in views])
+            rows = iter(unit(np.hstack(views))[:, None] if views else ())
+            yield from (failures.get(at) or {"vector": next(rows)} for at in range(len(batch)))
+
+    def search(
+        self, catalogue: Catalogue, queries: Sequence[Sample], top: int, device: str
+    ) -> Iterator[Answer]:
+        entries = list(self.entries(queries, device))
+        vectors = [entry["vector"] for entry in entries if not isinstance(entry, str)]
+        block = max(1, SCORES_IN_MEMORY // len(catalogue))
+        scores = (
+            row
+            for start in range(0, len(vectors), block)
+            for row in _cosines(catalogue, np.concatenate(vectors[start : start + block]))
+        )
+        for entry in entries:
+            yield entry if isinstance(entry, str) else best_matches(catalogue, next(scores), top)
+
+    def search_text(self, catalogue: Catalogue, text: str, top: int) -> list[Match]:
+        if not (reader := text_reader(self.fitted)):
+            return super().search_text(catalogue, text, top)
+        at, backbone = reader
+        (words,) = encode_texts(backbone, [text])
+        # The backbone's pooled output comes first in its part of each vector.
+        start = self.arrays["widths"][:at].sum()
+        parts = (s.arrays["vector"][:, start : start + len(words)] for s in catalogue.shards)
+        return best_matches(catalogue, np.concatenate([unit(p) @ words for p in parts]), top)
+
+    def similarities(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
+        return _cosines(catalogue, np.concatenate([catalogue[row]["vector"] for row in rows]))
+
+    def describe(self) -> dict[str, Any]:
+        return {"encoders": [encoder.describe() for encoder in self.fitted]}
+
+    def restore(self, description: dict[str, Any], arrays: Arrays) -> None:
+        super().restore(description, arrays)
+        self.fitted = [
+            restore_encoder(saved, under(f"encoder/{at}", arrays), None)
+            for at, saved in enumerate(description["encoders"])
+        ]
+
+
+def _cosines(catalogue: Catalogue, queries: np.ndarray) -> np.ndarray:
+    scores = np.empty((len(queries), len(catalogue)), np.float32)
+    for shard, start in zip(catalogue.shards, catalogue.starts):
+        np.matmul(queries, shard.arrays["vector"].T, out=scores[:, start : start + len(shard)])
+    return scores
+
+
+@dataclass(kw_only=True, eq=False)
+class Deep(VectorMethod):
+    name = "deep"
+    encoders: Choices[str | dict] = field(
+        default_factory=lambda: [
+            "vit_small_patch14_dinov2.lvd142m@126",
+            "google/siglip-base-patch16-224",
+        ]
+    )
+    weights_dir: str | None = None
+
+    def new_encoders(self) -> list[Encoder]:
+        encoders = make_encoders(expand_presets(self.encoders), {})
+        obtain_weights(encoders, self.weights_dir)
+        return encoders
+
+
+@dataclass(kw_only=True, eq=False)
+class Colour(VectorMethod):
+    name = "color"
+    bins: Annotated[int, Interval(ge=2, le=32)] = 8
+
+    def new_encoders(self) -> list[Encoder]:
+        return make_encoders([{"name": "color", "bins": self.bins}], {})
