@@ -14,6 +14,7 @@ devices: null  # processes on each node; null is what torchrun or srun started, 
 nodes: null
 output: null  # null is a new folder under outputs/
 model: null  # for evaluate; null is the newest model trained on the same data
+report: true  # for evaluate; false leaves out report.html and the plots
 weights_dir: null  # where to look first for weight files, and to download Places365's
 save_backbones: false  # true copies every backbone's weights into the model
 early_exit_budget: 0.00125  # the share of images that early exit may cost

@@ -1,5 +1,6 @@
 import csv
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -98,3 +99,34 @@ def server():
 
     with serving() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page offline. It may request nothing, log no error, and not scroll sideways."""
+    context, problems = browser.new_context(offline=True), []
+
+    def open_page(path, width=1280):
+        page, url = context.new_page(), Path(path).resolve().as_uri()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("pageerror", problems.append)
+        page.on("dialog", lambda dialog: problems.append(dialog.dismiss()))
+        page.on("console", lambda message: message.type == "error" and problems.append(message))
+        page.on("request", lambda r: r.url.startswith((url, "data:")) or problems.append(r.url))
+        page.goto(url)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        return page
+
+    yield open_page
+    context.close()
+    assert not problems

@@ -222,7 +222,10 @@ def test_the_paper_experiment_writes_its_tables(cli, photos):
     assert "| Fusion: early | 100.00 ± 0.00 |" in Path("out/table.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("command", [[], ["train"], ["evaluate"], ["predict"]])
+@pytest.mark.parametrize(
+    "command",
+    ["", *["train", "evaluate", "predict", "index", "search", "score", "audit", "export"]],
+)
 def test_help_has_examples_and_imports_nothing_heavy(python, command):
-    done = python("-X", "importtime", "-m", "fednet", *command, "--help")
+    done = python("-X", "importtime", "-m", "fednet", *command.split(), "--help")
     assert "examples:" in done.stdout and not {"numpy", "hydra"} & set(done.stderr.split())

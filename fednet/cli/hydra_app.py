@@ -50,6 +50,7 @@ class _RunOptions:
     devices: Count | None
     nodes: Count | None
     save_backbones: bool
+    report: bool
 
 
 @dataclass
@@ -102,6 +103,7 @@ class _Invocation:
             output=output,
             train_command=self._train_command(),
             show_table=not self.sweep,
+            report=options.report,
         )
         if self.sweep and output:
             report_job(output, self.sweep, job.job.num, list(job.overrides.task), figures)

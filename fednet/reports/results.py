@@ -1,13 +1,26 @@
 """A model's results on labelled images: the figures of metrics.json, and their table."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fednet.data.samples import Sample
 from fednet.ensemble.model import Model
 from fednet.reports.metrics import accuracies, intervals, reliability
 from fednet.reports.tables import percent, print_table
+
+
+@dataclass
+class Scored:
+    """Test images with their true class numbers, and what the model made of them."""
+
+    samples: list[Sample]
+    truth: np.ndarray
+    probabilities: np.ndarray
+    votes: dict[str, np.ndarray]
+    metrics: dict[str, Any]
 
 
 def summarise(model: Model, votes: Mapping[str, np.ndarray], truth: np.ndarray) -> dict[str, Any]:

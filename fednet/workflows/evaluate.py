@@ -1,6 +1,5 @@
 """Scoring a saved model on test images."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +8,16 @@ import numpy as np
 from fednet.base.atomic import write_json
 from fednet.base.errors import FEDNetError, with_causes
 from fednet.base.progress import log
-from fednet.data.dataset import Dataset, DataSource, Item, check_known_classes
+from fednet.data.dataset import Dataset, DataSource, check_known_classes
+from fednet.data.samples import causes_by_name
 from fednet.data.sources import data_source
 from fednet.ensemble.model import Model
 from fednet.ensemble.saving import load_model
-from fednet.reports.results import print_results, summarise
+from fednet.reports.results import Scored, print_results, summarise
 from fednet.reports.tables import write_csv
 from fednet.training.cluster import Cluster
 from fednet.workflows.runs import newest_model
-from fednet.workflows.scored_images import TestSet, choose_test_set
-
-
-@dataclass
-class Scored:
-    items: list[Item]
-    truth: np.ndarray
-    probabilities: np.ndarray
-    votes: dict[str, np.ndarray]
-    metrics: dict[str, Any]
+from fednet.workflows.scored_images import TestSet, choose_test_set, training_examples
 
 
 def score(model: Model, test: TestSet, device: str) -> Scored:
@@ -36,9 +27,7 @@ def score(model: Model, test: TestSet, device: str) -> Scored:
         raise FEDNetError("There are no test images to score.")
     samples = [item.sample for item in test.items]
     prediction = model.predict(samples, device, early_exit=False, keep_votes=True)
-    unscored = test.missing | {
-        samples[at].name: why for at, why in sorted(prediction.failures.items())
-    }
+    unscored = test.missing | causes_by_name(samples, prediction.failures)
     rows = [row for row in range(len(samples)) if row not in prediction.failures]
     if not rows:
         raise FEDNetError(f"No test image can be read:{with_causes(unscored)}")
@@ -65,7 +54,8 @@ def score(model: Model, test: TestSet, device: str) -> Scored:
         "unscored": unscored,
         "also_in_training": seen,
     }
-    return Scored(items, truth, prediction.probabilities[rows], votes, metrics)
+    scored = [item.sample for item in items]
+    return Scored(scored, truth, prediction.probabilities[rows], votes, metrics)
 
 
 def title(metrics: dict[str, Any]) -> str:
@@ -82,6 +72,7 @@ def evaluate(
     output: Path | None = None,
     train_command: str = "fednet train",
     show_table: bool = True,
+    report: bool = True,
 ) -> dict[str, Any]:
     """With no `source`, score the model's own data; with no `folder`, the newest model for it."""
     dataset = None
@@ -96,7 +87,8 @@ def evaluate(
     cluster.share([member.encoder for member in model.members], [i.sample for i in test.items])
     cluster.disband()
     scored = score(model, test, cluster.device)
-    metrics = scored.metrics | {"model": str(folder)}
+    metrics = scored.metrics
+    metrics["model"] = str(folder)
     if metrics["n_also_in_training"]:
         log.warning(f"{metrics['n_also_in_training']} test images are copies of training images.")
     if metrics["departures"]:
@@ -104,15 +96,23 @@ def evaluate(
 
     suffix = "" if test.is_own else f"-{dataset.fingerprint[:8]}"
     output = output or folder / f"evaluation{suffix}"
+    names = [str(label) for label in model.classes]
     rows = [
-        (item.sample.name, str(model.classes[row.argmax()]), f"{row.max():.6f}", item.label)
-        for item, row in zip(scored.items, scored.probabilities)
+        (sample.name, names[row.argmax()], f"{row.max():.6f}", names[true])
+        for sample, row, true in zip(scored.samples, scored.probabilities, scored.truth)
     ]
     write_csv(output / "predictions.csv", ["path", "label", "confidence", "true_label"], rows)
     write_json(output / "metrics.json", metrics)
+    if report:
+        from fednet.reports.evaluation_page import write_report
+        from fednet.reports.plots import save_plots
+
+        training = training_examples(model, dataset)
+        write_report(output / "report.html", title(metrics), model, scored, training)
+        save_plots(output / "plots", names, scored.truth, scored.probabilities)
     if show_table:
         print_results(title(metrics), metrics)
-        log.info(f"Wrote the results to {output}")
+        log.info(f"Wrote the results{', with report.html,' * report} to {output}")
     return metrics
 
 

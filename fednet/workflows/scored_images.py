@@ -7,7 +7,8 @@ from typing import Any
 
 from fednet.base.errors import FEDNetError
 from fednet.base.progress import log
-from fednet.data.dataset import Dataset, Item
+from fednet.data.dataset import Dataset, Item, few_of_each
+from fednet.data.samples import Sample
 from fednet.ensemble.model import Model
 
 
@@ -45,6 +46,21 @@ def choose_test_set(model: Model, dataset: Dataset) -> TestSet:
     if chosen.departures is not None:
         chosen.departures = [*chosen.departures, "the model was not trained on this split"]
     return chosen
+
+
+def training_examples(model: Model, dataset: Dataset) -> dict[int, list[Sample]]:
+    """A few training images by class number: from this data, or else from where they were."""
+    numbers = {str(label): number for number, label in enumerate(model.classes)}
+    trained = set(model.record["training_digests"])
+    present = [i for i in dataset.everything if i.sample.digest in trained and i.label in numbers]
+    recorded = [
+        Item(Sample(Path(path), path, digest), label)
+        for digest, label, path in model.record.get("data", {}).get("examples", [])
+    ]
+    examples: dict[int, list[Sample]] = defaultdict(list)
+    for sample, label in few_of_each([*few_of_each(present), *recorded]):
+        examples[numbers[label]].append(sample)
+    return examples
 
 
 def _own(data: dict[str, Any], dataset: Dataset) -> TestSet:

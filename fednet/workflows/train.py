@@ -8,7 +8,7 @@ from typing import Any
 from fednet.base.folders import user_path
 from fednet.base.options import option_names
 from fednet.base.progress import log
-from fednet.data.dataset import Dataset, DataSource, check_known_classes
+from fednet.data.dataset import Dataset, DataSource, Item, check_known_classes, few_of_each
 from fednet.encoders.base import Encoder
 from fednet.ensemble.fit import Fit, fit_model
 from fednet.ensemble.recipe import Recipe
@@ -54,7 +54,9 @@ def train(source: DataSource, recipe: Recipe, cluster: Cluster, saving: Saving) 
     if dataset.departures:
         log.warning(f"This is not the {dataset.name} benchmark: {'; '.join(dataset.departures)}.")
     model, table, _ = fit_dataset(dataset, recipe, encoders, cluster)
-    model.record["data"] = _describe(source, dataset) | {"sweep": saving.sweep}
+    model.record["data"] = _describe(source, dataset, model.record["left_out"]) | {
+        "sweep": saving.sweep
+    }
     if len(table.rows):
         model.record["held_out"] = summarise(model, table.votes, table.labels)
     folder = saving.output or new_folder(Path("outputs") / dataset.name)
@@ -68,7 +70,7 @@ def train(source: DataSource, recipe: Recipe, cluster: Cluster, saving: Saving) 
     return folder
 
 
-def _describe(source: DataSource, dataset: Dataset) -> dict[str, Any]:
+def _describe(source: DataSource, dataset: Dataset, left_out: dict[str, str]) -> dict[str, Any]:
     options = {name: getattr(source, name) for name in option_names(source)}
     for name in ("root", "file", "lists"):
         if options.get(name):
@@ -79,5 +81,12 @@ def _describe(source: DataSource, dataset: Dataset) -> dict[str, Any]:
         "fingerprint": dataset.fingerprint,
         "given_split": dataset.given_split,
         "departures": dataset.departures,
-        "test": [[item.sample.digest, item.label, item.sample.name] for item in dataset.test],
+        "test": _listed(dataset.test),
+        "examples": _listed(
+            few_of_each([i for i in dataset.train if i.sample.name not in left_out])
+        ),
     }
+
+
+def _listed(items: Sequence[Item]) -> list[list[str]]:
+    return [[item.sample.digest, item.label, item.sample.name] for item in items]
