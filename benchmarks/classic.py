@@ -1,12 +1,11 @@
 """Dense SIFT and the cold `bow` run beside OpenCV, then the accuracies of `experiment=classic`.
 
-python benchmarks/classic.py [sift] [runs]
+python benchmarks/classic.py [sift] [runs] [table]
 """
 
 import csv
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import harness
 import plain_bow
@@ -41,16 +40,19 @@ def runs() -> None:
     with harness.scratch() as folder, harness.cache_at(folder / "cache"):
         choices = "ensemble=bow", "classifier.kernel=linear", "device=cpu"
         ours = harness.train_and_evaluate(folder / "model", *SCENE15, *choices)
-        plain = harness.python(Path(__file__).with_name("plain_bow.py"), DATA / "scene15")
-        print(f"cold bow: {ours}; plain script: {plain}")
-        target("cold bow run, times the plain script", plain.seconds / ours.seconds, at_least=3)
+        plain = harness.peer("bow", DATA / "scene15")
+        harness.compare("Scene15 with `bow`, cold", ours, plain, at_least=3)
         target("peak GB", ours.peak_gb, at_most=2)
+
+
+def table() -> None:
+    with harness.scratch() as folder:
         print(harness.fednet("train", "experiment=classic", *SCENE15, f"output={folder}"))
         for row in csv.DictReader((folder / "table.csv").read_text("utf-8").splitlines()):
             target(row["Pipeline"], float(row["FEDNet"]), at_least=LEAST[row["Pipeline"]])
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["sift", "runs"]:
+    for part in sys.argv[1:] or ["sift", "runs", "table"]:
         globals()[part]()
     harness.finish()

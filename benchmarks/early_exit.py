@@ -23,9 +23,9 @@ from fednet.ensemble.saving import save_model
 SAMPLE = 96
 
 
-def eager_seconds_per_image() -> float:
+def eager_seconds_per_image(sizes: dict[str, int]) -> float:
     total = 0.0
-    for name, size in (plain_script.FAST | {plain_script.SIGLIP: 224}).items():
+    for name, size in sizes.items():
         model, transform = plain_script.load(name, size)
         images = ImageFolder(DATA / "scene15" / "test", transform)
         sample = Subset(images, np.random.default_rng(0).permutation(len(images))[:SAMPLE])
@@ -35,7 +35,7 @@ def eager_seconds_per_image() -> float:
 
 
 def main(names: list[str]) -> None:
-    eager = eager_seconds_per_image()
+    eager = eager_seconds_per_image(plain_script.FAST | {plain_script.SIGLIP: 224})
     for name in names:
         dataset, compiled = load(name), cache_folder() / "compiled"
         full = test_metrics(dataset)["mean_class_accuracy"]

@@ -6,23 +6,9 @@ from pathlib import Path
 import harness
 import numpy as np
 from harness import target
-from PIL import Image
+from inputs import write_crops
 
 BACKBONE = "resnet18.a1_in1k@64"
-
-
-def write_crops(root: Path, per_class: int) -> None:
-    """Each class is crops of one SUN photo."""
-    rng, photos = np.random.default_rng(0), sorted((harness.DATA / "sun8").glob("*/*.jpg"))
-    for label, at in enumerate(rng.permutation(len(photos))[:397]):
-        photo = Image.open(photos[at]).convert("RGB").resize((160, 160))
-        (root / f"c{label}").mkdir(parents=True)
-        for number, corner in enumerate(rng.permutation(64 * 64)[:per_class]):
-            x, y = divmod(int(corner), 64)
-            tag = f"{label}/{number}"  # crops of a flat sky could otherwise be the same bytes
-            photo.crop((x, y, x + 96, y + 96)).save(
-                root / f"c{label}" / f"{number}.jpg", comment=tag
-            )
 
 
 def scan_and_extract(root: str) -> None:
