@@ -51,6 +51,9 @@ def _make(sample: Sample, side: int) -> bytes | None:
     except UnreadableImageError:
         return None
     size, content = full_size(picture), io.BytesIO()
-    picture.thumbnail((side, side))
-    picture.save(content, "WEBP", quality=60, method=1)
+    scale = min(1, side / max(picture.size))
+    width, height = (
+        max(1, round(scale * length)) for length in picture.size
+    )  # a strip keeps a row
+    picture.resize((width, height), reducing_gap=2).save(content, "WEBP", quality=60, method=1)
     return b"data:image/webp;base64,%b %d %d" % (base64.b64encode(content.getvalue()), *size)
