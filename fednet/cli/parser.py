@@ -21,6 +21,7 @@ _TRAIN = f"""
       fusion=NAME        stack (default; add with ensemble=paper), add, average, product,
                          max, vote, weighted or early
       head=false         leave out the 1000-d layer
+      ensemble.precision=fp32  never run backbones in int8
       finetune=true      train the backbones too
       experiment=NAME    paper or classic: many models and one table
       seed=N             of the split, the folds and all training (default 0)

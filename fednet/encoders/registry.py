@@ -8,12 +8,14 @@ from typing import Any
 from fednet.base.arrays import Arrays
 from fednet.base.errors import FEDNetError, choose
 from fednet.base.options import Spec, configure, option_names, presets
+from fednet.data.samples import Sample
 from fednet.encoders.base import Encoder
 from fednet.encoders.classic.bag_of_words import BagOfWords, SpatialPyramid
 from fednet.encoders.classic.fisher import FisherVector
 from fednet.encoders.classic.pixels import ColourHistogram, TinyImage
 from fednet.encoders.deep.backbone import Backbone
 from fednet.encoders.deep.card import Card
+from fednet.encoders.deep.precision import choose_precision
 from fednet.encoders.deep.weights import MissingWeightsError
 
 CLASSIC: dict[str, type[Encoder]] = {
@@ -72,6 +74,12 @@ def obtain_weights(encoders: Sequence[Encoder], folder: str | None) -> None:
         raise MissingWeightsError(f"Some weights cannot be had.{''.join(problems)}")
     for backbone, weights in zip(backbones, found):
         backbone.adopt(weights)
+
+
+def fit_encoder(encoder: Encoder, samples: Sequence[Sample], seed: int, device: str) -> None:
+    encoder.fit(samples, seed)
+    if isinstance(encoder, Backbone):
+        choose_precision(encoder, samples, device)
 
 
 def restore_encoder(description: dict[str, Any], arrays: Arrays, own: Path | None) -> Encoder:

@@ -13,9 +13,9 @@ from fednet.classifiers.calibration import calibrate
 from fednet.data.samples import Sample, causes_by_name
 from fednet.encoders.base import Encoder
 from fednet.encoders.deep.backbone import Backbone
-from fednet.encoders.deep.precision import choose_precision
 from fednet.encoders.deep.text import text_reader
 from fednet.encoders.extract import extract
+from fednet.encoders.registry import fit_encoder
 from fednet.ensemble.early_exit import fit_thresholds
 from fednet.ensemble.fit_members import Candidate, Fitter, Trained
 from fednet.ensemble.folds import FOLDS, Folds, HeldOutTable
@@ -47,12 +47,9 @@ def fit_model(
     # In order of content, so that the model depends on neither names nor the order given.
     order = sorted(range(len(samples)), key=lambda row: (samples[row].digest, labels[row]))
     samples = [samples[row] for row in order]
-    tuned = recipe.finetune.chosen(encoders)
     with cluster.leader_first():
-        for encoder in encoders:
-            encoder.fit(samples, recipe.seed)
-            if isinstance(encoder, Backbone) and encoder not in tuned:
-                choose_precision(encoder, samples, cluster.device)
+        for encoder in recipe.frozen(encoders):
+            fit_encoder(encoder, samples, recipe.seed, cluster.device)
     cluster.share(encoders, samples)
     features, readable, failures = extract(encoders, samples, cluster.device)
     left_out = (left_out or {}) | causes_by_name(samples, failures)

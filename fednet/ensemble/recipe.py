@@ -45,6 +45,10 @@ class Recipe:
         self.finetune.chosen(encoders)
         return sorted(encoders, key=lambda encoder: encoder.cost)
 
+    def frozen(self, encoders: Sequence[Encoder]) -> list[Encoder]:
+        """Those that are not to be fine-tuned."""
+        return [encoder for encoder in encoders if encoder not in self.finetune.chosen(encoders)]
+
 
 def make_recipe(
     *,

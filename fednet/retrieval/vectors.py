@@ -9,12 +9,19 @@ import numpy as np
 from annotated_types import Interval
 
 from fednet.base.arrays import Arrays, prefixed, under, unit
+from fednet.base.folders import user_path
 from fednet.base.options import Choices
 from fednet.data.samples import Sample
 from fednet.encoders.base import Encoder
 from fednet.encoders.deep.text import encode_texts, text_reader
 from fednet.encoders.extract import extract
-from fednet.encoders.registry import expand_presets, make_encoders, obtain_weights, restore_encoder
+from fednet.encoders.registry import (
+    expand_presets,
+    fit_encoder,
+    make_encoders,
+    obtain_weights,
+    restore_encoder,
+)
 from fednet.retrieval.method import Answer, Match, Method, best_matches
 from fednet.retrieval.shards import Catalogue, Entry
 
@@ -37,7 +44,7 @@ class VectorMethod(Method):
         if not self.fitted:
             encoders = self.new_encoders()
             for at, encoder in enumerate(encoders):
-                encoder.fit(samples, seed=0)
+                fit_encoder(encoder, samples, 0, device)
                 self.arrays |= prefixed(f"encoder/{at}", encoder.arrays)
             self.fitted = encoders
         for start in range(0, len(samples), IMAGES_IN_MEMORY):
@@ -107,7 +114,7 @@ class Deep(VectorMethod):
 
     def new_encoders(self) -> list[Encoder]:
         encoders = make_encoders(expand_presets(self.encoders), {})
-        obtain_weights(encoders, self.weights_dir)
+        obtain_weights(encoders, self.weights_dir and str(user_path(self.weights_dir)))
         return encoders
 
 

@@ -16,6 +16,7 @@ from fednet.data.dataset import Dataset, DataSource
 from fednet.data.sun397 import Sun397
 from fednet.encoders.base import Encoder
 from fednet.encoders.deep.backbone import Backbone
+from fednet.encoders.registry import fit_encoder
 from fednet.ensemble.fit import JOINED
 from fednet.ensemble.recipe import Recipe, make_recipe
 from fednet.reports.tables import percent, print_table, write_for_papers
@@ -79,8 +80,11 @@ class Grid:
         with cluster.leader_first():
             encoders = checked_encoders(source, grid[0][0])
             datasets = [self._source(source, n).load(first + n) for n in range(self.splits)]
+            backbones = [e for e in grid[0][0].frozen(encoders) if isinstance(e, Backbone)]
+            for backbone in backbones:
+                fit_encoder(backbone, [i.sample for i in datasets[0].train], first, cluster.device)
         used = [item.sample for dataset in datasets for item in dataset.train + dataset.test]
-        cluster.share([encoder for encoder in encoders if isinstance(encoder, Backbone)], used)
+        cluster.share(backbones, used)
         cluster.disband()
         runs = []
         for number, (dataset, recipes) in enumerate(zip(datasets, grid), 1):
