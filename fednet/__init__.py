@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from fednet.ensemble.fusion import register_fusion as register_fusion
     from fednet.retrieval.index import ImageIndex as ImageIndex
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-# The hub client reads the variable on import. OpenVINO is silenced in runtime_openvino.py.
+# Both libraries read these on import. OpenVINO is silenced in runtime_openvino.py.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 if _hub := sys.modules.get("huggingface_hub.constants"):
     vars(_hub)["HF_HUB_DISABLE_TELEMETRY"] = True

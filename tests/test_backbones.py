@@ -47,7 +47,7 @@ def test_timm_features_equal_eager_torch(name, size, options):
         ).numpy()
     encoder = backbone(f"{name}@{size}")
     np.testing.assert_allclose(encoder.pooled(features(encoder)), unit(expected), atol=1e-4)
-    assert isinstance(encoder._runtimes["cpu"], runtime_openvino.OpenVinoRuntime)
+    assert list(map(type, encoder._runtimes.values())) == [runtime_openvino.OpenVinoRuntime]
 
 
 def test_siglip_equals_transformers_and_knows_class_names(data):
@@ -150,13 +150,14 @@ def test_weights_that_do_not_fit_are_an_error(tmp_path):
 
 
 def test_no_dependency_sends_telemetry(python, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     monkeypatch.delenv("CI", raising=False)  # which would silence OpenVINO by itself
     script = """
-import sys
+import os, sys
 from fednet.encoders.deep.runtime_openvino import import_openvino
 import_openvino()
 from huggingface_hub import constants
 print([n for n, m in sys.modules.items() if m and n.startswith("openvino_telemetry")])
-print(constants.HF_HUB_DISABLE_TELEMETRY)
+print(constants.HF_HUB_DISABLE_TELEMETRY, os.environ["ORT_DISABLE_TELEMETRY"])
 """
-    assert python("-c", script).stdout.split() == ["[]", "True"]
+    assert python("-c", script).stdout.split() == ["[]", "True", "1"]

@@ -3,8 +3,8 @@ import tracemalloc
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
-from samples import labelled, read_rows, stripes
+from PIL import Image, ImageOps
+from samples import blobs, labelled, read_rows, stripes
 from scipy.spatial.distance import cdist
 from skimage.feature import fisher_vector
 from sklearn.datasets import load_sample_image
@@ -19,6 +19,7 @@ from fednet.encoders.classic.kernel_maps import kernel_map
 from fednet.encoders.classic.pixels import ColourHistogram, TinyImage
 from fednet.encoders.extract import extract
 from fednet.local.dense_sift import dense_sift
+from fednet.local.features import LocalFeatures
 from fednet.local.vocabulary import Vocabulary
 
 PHOTO = Image.fromarray(load_sample_image("china.jpg")).resize((240, 160))
@@ -103,6 +104,24 @@ def test_pyramid_cells_and_weights():
         pyramid.pool(np.array([[0.9, 0.3]]), np.eye(2, dtype=np.float32)[:1]).reshape(21, 2).sum(1)
     )
     assert {at: histogram[at] for at in np.flatnonzero(histogram)} == {0: 0.25, 2: 0.25, 12: 0.5}
+
+
+def test_pyramid_bands():
+    pyramid = SpatialPyramid(words=2)
+    pyramid.arrays = pyramid.learn(None, np.eye(2, dtype=np.float32), 0)
+    histogram = pyramid.pool(np.array([[0.9, 0.3]]), np.eye(2, dtype=np.float32)[:1])
+    np.testing.assert_allclose(3 * histogram.reshape(7, 2).sum(1), [1, 1, 0, 0, 1, 0, 0])
+
+
+def test_mirrored_dense_features_are_the_same():
+    features = LocalFeatures(step=4, scales=[4], mirror=True)
+    picture = blobs(0, size=(133, 133))  # the grid is then symmetric
+    (places, rows), (_, mirrored) = map(features.compute, (picture, ImageOps.mirror(picture)))
+    side = round(len(rows) ** 0.5)
+    gaps = abs(rows.reshape(side, side, -1) - mirrored.reshape(side, side, -1)[:, ::-1])
+    assert np.median(gaps.max(2)) < 0.01
+    across = places[:side, 0]
+    np.testing.assert_allclose(across, across[::-1], atol=1e-5)
 
 
 def test_fisher_gradients_equal_scikit_images():

@@ -145,11 +145,11 @@ def test_damaged_foreign_and_newer_folders_are_refused(tmp_path):
     model = FEDNet("tiny").fit(*TRAIN)
     model.save(tmp_path)
     manifest = tmp_path / "model.json"
-    assert read_json(manifest)["format_version"] == 1
+    assert read_json(manifest)["format_version"] == 2
     next(tmp_path.glob("*.safetensors")).write_bytes(b"cut")
     with pytest.raises(FEDNetError, match="damaged"):
         FEDNet.load(tmp_path)
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(FEDNetError, match="Upgrade"):
         FEDNet.load(tmp_path)
     manifest.write_text('{"someone": "else"}')

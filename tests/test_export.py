@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import REPOSITORY
 from samples import labelled, stripes
 
 import fednet
@@ -47,6 +49,16 @@ def test_an_export_gives_the_models_probabilities(fusion, standin, cli, python):
     assert json.loads(metadata["classes"]) == model.classes_.tolist()
     assert "RGB" in metadata["input"]
     assert os.fsencode(Path(fednet.__file__).parent) not in Path("model.onnx").read_bytes()
+
+
+def test_the_docs_example_runs(standin, cli, python):
+    FEDNet(standin, head=False).fit(*labelled()).save("my_model")
+    cli("export", "my_model", "my_model.onnx")
+    stripes(1, 70).save("photo.jpg")
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (REPOSITORY / "docs/export.md").read_text("utf-8"), re.S
+    )
+    assert python("-c", example).stdout.startswith("down {'across':")
 
 
 def test_what_cannot_be_exported_is_refused_by_name(standin, cli, monkeypatch):

@@ -63,7 +63,7 @@ def test_features_match_opencvs_caffe_importer(data, caffemodels, scenes, tmp_pa
     expected, encoder = np.load(tmp_path / "o.npy"), backbone(f"{name}_places365", str(caffemodels))
     errors = np.linalg.norm(features(encoder, scenes) - expected, axis=1)
     assert (errors < 1e-4 * np.linalg.norm(expected, axis=1)).all()
-    assert isinstance(encoder._runtimes["cpu"], OpenVinoRuntime)
+    assert list(map(type, encoder._runtimes.values())) == [OpenVinoRuntime]
 
 
 @pytest.mark.parametrize(

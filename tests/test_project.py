@@ -51,6 +51,8 @@ def test_an_installed_copy_trains_from_any_folder(python, tmp_path, source):
         **installed,
     )
     assert read_json("m/model.json")["record"]["held_out"]["accuracy"] > 0.9
+    python(tmp_path / "bin" / "fednet", "evaluate", "model=m", **installed)
+    assert "Confusion" in Path("m/evaluation/report.html").read_text("utf-8")
 
 
 def test_imports_point_one_way():
@@ -66,7 +68,7 @@ def test_imports_point_one_way():
             assert used <= set(LAYERS[: level + 1]), file
 
 
-@pytest.mark.parametrize("page", ["python.md", "extending.md"])
+@pytest.mark.parametrize("page", ["python.md", "extending.md", "search.md"])
 def test_the_docs_examples_run(page, photos, python):
     Path("photos").symlink_to(photos)
     blocks = re.findall(
@@ -77,7 +79,8 @@ def test_the_docs_examples_run(page, photos, python):
     assert "accuracy: 1.00" in python("-c", script).stdout
 
 
-def test_a_model_in_format_1_gives_its_recorded_answers():
-    folder = Path(__file__).with_name("format_1")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_in_each_format_gives_its_recorded_answers(version):
+    folder = Path(__file__).with_name(f"format_{version}")
     probabilities = FEDNet.load(folder).predict_proba(labelled(2, first=70, noise=300)[0])
     np.testing.assert_allclose(probabilities, read_json(folder / "expected.json"), atol=1e-3)

@@ -235,6 +235,5 @@ def test_the_default_index_searches_by_words(cli, data):
 def test_an_index_in_format_1_gives_its_recorded_answers(method):
     folder = Path(__file__).with_name("index_format_1") / method
     best = ImageIndex(folder).search(blobs(1).rotate(10))[0]
-    assert (best.path, best.score) == tuple(
-        map(pytest.approx, read_json(folder / "expected.json"), [0.02] * 2)
-    )
+    path, score = read_json(folder / "expected.json")
+    assert (best.path, best.score) == (path, pytest.approx(score, abs=0.01))

@@ -2,12 +2,12 @@
 
 import json
 import logging
-import os
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 import torch
 from PIL import Image
 
@@ -94,9 +94,6 @@ def _document(model: Any, classes: list[str]) -> None:
 
 
 def _run(content: bytes, images: np.ndarray) -> np.ndarray:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     return session.run(["probabilities"], {"image": images})[0]
 
