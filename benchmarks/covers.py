@@ -2,7 +2,7 @@
 
     python benchmarks/covers.py [--tuning] [covers] [cameras] [corners]
 
-Settings were chosen on queries 001-050, which are all that --tuning runs. covers_speed.py has the
+Settings were chosen on queries 001-050, which are all that --tuning runs. speed.py has the
 index with distractors.
 """
 

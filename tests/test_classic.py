@@ -106,6 +106,20 @@ def test_pyramid_cells_and_weights():
     assert {at: histogram[at] for at in np.flatnonzero(histogram)} == {0: 0.25, 2: 0.25, 12: 0.5}
 
 
+def test_further_choices_are_the_nearest_siblings():
+    points = RNG(0).normal(size=(3000, 64)).astype(np.float32)
+    vocabulary = Vocabulary.learn(points, branching=24, depth=2, seed=0)
+    queries, axes = points[:50], np.eye(64, dtype=np.float32)
+    words, signatures = (part.reshape(3, 50) for part in vocabulary.embed(queries, axes, 3))
+    leaves = vocabulary.centres[25:]
+    for at, branch in enumerate(cdist(queries, vocabulary.centres[1:25]).argmin(1)):
+        siblings = 24 * branch + np.arange(24)
+        nearest = siblings[cdist(queries[at : at + 1], leaves[siblings])[0].argsort()[:3]]
+        assert words[:, at].tolist() == nearest.tolist()
+        bits = np.unpackbits(signatures[:, at].copy().view(np.uint8)).reshape(3, 64)
+        assert (bits == (queries[at] > leaves[nearest])).all()
+
+
 def test_pyramid_bands():
     pyramid = SpatialPyramid(words=2)
     pyramid.arrays = pyramid.learn(None, np.eye(2, dtype=np.float32), 0)

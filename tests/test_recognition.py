@@ -77,6 +77,12 @@ def test_two_objects_in_one_photo_are_ranked_by_inliers():
     assert matches[0].inliers > matches[1].inliers
 
 
+def test_among_more_copies_than_the_shortlist_holds_all_on_it_are_checked():
+    index = index_of(range(4))
+    index.add([save(blobs(1), Path(f"copies/{n}.jpg"), quality=60 + n) for n in range(12)])
+    assert len(index.search(blobs(1).resize((600, 800)))) == 10
+
+
 def test_what_is_not_indexed_gets_no_match(cli):
     index_of(range(3))
     banner = blobs(9)

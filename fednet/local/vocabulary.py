@@ -13,6 +13,7 @@ import numpy as np
 
 ITERATIONS = 15
 ENOUGH_PER_CENTRE = 256
+SIBLINGS_PER_CHOICE = 8
 
 
 def as_vectors(descriptors: np.ndarray) -> np.ndarray:
@@ -20,10 +21,11 @@ def as_vectors(descriptors: np.ndarray) -> np.ndarray:
     return np.unpackbits(descriptors, axis=1).astype(np.float32) if binary else descriptors
 
 
-def _nearest(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def _nearest(vectors: np.ndarray, centres: np.ndarray, count: int = 1) -> np.ndarray:
+    """count × vectors: the nearest centres, in order."""
     closeness = vectors @ centres.T
     closeness -= np.einsum("ij,ij->i", centres, centres) / 2
-    return closeness.argmax(1)
+    return closeness.argmax(1)[None] if count == 1 else (-closeness).argsort(1).T[:count]
 
 
 def _cluster(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -57,9 +59,8 @@ class Vocabulary:
             found = np.rint(found) if descriptors.dtype == np.uint8 else found
             children.append((len(centres), len(found)))
             centres += list(found)
-            nearest = (
-                _nearest(vectors[rows], found) if level + 1 < depth else np.full(len(rows), -1)
-            )
+            is_last = level + 1 == depth
+            nearest = np.full(len(rows), -1) if is_last else _nearest(vectors[rows], found)[0]
             waiting += [(rows[nearest == child], level + 1) for child in range(len(found))]
         return cls(np.array(centres, np.float32), np.array(children, np.int64))
 
@@ -70,23 +71,32 @@ class Vocabulary:
 
     def words(self, descriptors: np.ndarray) -> np.ndarray:
         """The word, from 0 to `size` - 1, that each descriptor descends to."""
-        return self._word_of[self._leaves(as_vectors(descriptors))]
+        return self._word_of[self._descend(as_vectors(descriptors), 1)[0]]
 
-    def embed(self, descriptors: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def embed(
+        self, descriptors: np.ndarray, axes: np.ndarray, choices: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Words, and Hamming embedding (Jégou, Douze and Schmid, 2008) along 64 `axes`.
 
         Each bit of a signature says on which side of its word's centre the descriptor lies.
+        With more `choices` a descriptor also takes the next nearest of its word's siblings.
         """
         vectors = as_vectors(descriptors)
-        leaves = self._leaves(vectors)
-        sides = (vectors - self.centres[leaves]) @ axes > 0
+        nodes = self._descend(vectors, choices)
+        turns, rows = np.nonzero(self.children[nodes, 1] == 0)
+        leaves = nodes[turns, rows]
+        sides = (vectors[rows] - self.centres[leaves]) @ axes > 0
         return self._word_of[leaves], np.packbits(sides, axis=1).view("<u8").ravel()
 
-    def _leaves(self, vectors: np.ndarray) -> np.ndarray:
-        nodes = 1 + _nearest(vectors, self.centres[1 : 1 + self.children[0, 1]])
-        while len(inner := np.flatnonzero(self.children[nodes, 1])):
-            inner = inner[np.argsort(nodes[inner])]
-            for rows in np.split(inner, np.flatnonzero(np.diff(nodes[inner])) + 1):
-                first, count = self.children[nodes[rows[0]]]
-                nodes[rows] = first + _nearest(vectors[rows], self.centres[first : first + count])
+    def _descend(self, vectors: np.ndarray, choices: int) -> np.ndarray:
+        """choices × vectors. The first choice is a leaf; one that is not stands for none."""
+        nodes = np.zeros((choices, len(vectors)), int)
+        nodes[:1] = 1 + _nearest(vectors, self.centres[1 : 1 + self.children[0, 1]])
+        while len(inner := np.flatnonzero(self.children[nodes[0], 1])):
+            inner = inner[np.argsort(nodes[0, inner])]
+            for rows in np.split(inner, np.flatnonzero(np.diff(nodes[0, inner])) + 1):
+                first, count = self.children[nodes[0, rows[0]]]
+                taken = min(choices, 1 + count // SIBLINGS_PER_CHOICE)
+                siblings = self.centres[first : first + count]
+                nodes[:taken, rows] = first + _nearest(vectors[rows], siblings, taken)
         return nodes

@@ -16,10 +16,12 @@ from fednet.data.images import full_size
 from fednet.data.samples import Sample
 from fednet.encoders.base import FEATURE_VERSION
 from fednet.local.features import LocalFeatures
+from fednet.local.grey import working_grey
 from fednet.retrieval.shards import Entry
 
 THUMBNAIL_SIDE = 96
 SIFT_STEPS = 500  # no part of a unit-length descriptor is much over a half
+SIFT_OFFSET = 0.25  # pixels by which OpenCV's doubling of the picture shifts its keypoints
 BATCH_SIZE = 256
 
 
@@ -28,12 +30,18 @@ def read_reduced(sample: Sample, max_side: int) -> Image.Image:
 
 
 def describe(picture: Image.Image, features: LocalFeatures) -> Entry:
-    grey = picture.convert("L")
+    return describe_grey(working_grey(picture, features.max_side), full_size(picture), features)
+
+
+def describe_grey(pixels: np.ndarray, size: tuple[int, int], features: LocalFeatures) -> Entry:
+    """`size` is that of the picture that `pixels` were reduced from."""
+    grey = Image.fromarray(pixels)
     positions, descriptors = features.compute(grey)
     if features.detector != "orb":
+        positions -= SIFT_OFFSET / np.array(grey.size)
         descriptors = np.rint(descriptors * SIFT_STEPS).clip(max=255).astype(np.uint8)
     return {
-        "size": np.array(full_size(picture)),
+        "size": np.array(size),
         "positions": positions,
         "descriptors": descriptors,
         "thumbnail": np.asarray(grey.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BOX)),

@@ -1,27 +1,24 @@
 """Object recognition with a vocabulary tree, after Nistér and Stewénius (2006)."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from annotated_types import Interval
-from PIL import Image, ImageFilter
 
 from fednet.base.arrays import Arrays
 from fednet.base.options import Count, Positive
 from fednet.data.samples import Sample
-from fednet.local.grey import working_grey
-from fednet.retrieval.described import describe, read_reduced
+from fednet.retrieval.looks import Look, looks
 from fednet.retrieval.method import Match, best_rows
-from fednet.retrieval.shards import Catalogue, Entry
+from fednet.retrieval.shards import Catalogue
 from fednet.retrieval.words import WordMethod
 
 FEATURES_PER_WORD = 25
 MAX_BRANCHING = 256
+ABOVE_CHANCE = 1.3  # times the best score that missed the shortlist
 # What two signatures at each Hamming distance count for: 1 if equal, nothing once near chance.
-_AGREEMENT = (1 - np.arange(65) / 20).clip(min=0) ** 3
-_SHARPEN = ImageFilter.UnsharpMask(radius=3, percent=300, threshold=0)
+_AGREEMENT = (1 - np.arange(65) / 28).clip(min=0) ** 3
 
 
 @dataclass(kw_only=True, eq=False)
@@ -33,12 +30,14 @@ class Tree(WordMethod):
     hamming: bool = True
     shortlist: Count = 10
 
+    @property
+    def choices(self) -> int:
+        return 4 if self.hamming else 1  # signatures weed out the false matches that this adds
+
     def plan(self, n_features: int) -> tuple[int, int, int]:
         words = max(4, n_features / FEATURES_PER_WORD)
         levels = np.log(words) / np.log(self.branching or MAX_BRANCHING)
-        depth = self.depth or max(
-            2, int(np.ceil(levels - 0.3))
-        )  # a level is dear: round down a bit
+        depth = self.depth or max(2, int(np.ceil(levels - 0.3)))  # a level is dear
         branching = self.branching or int(np.clip(np.ceil(words ** (1 / depth)), 2, MAX_BRANCHING))
         return branching, depth, min(max(8 * branching**depth, 30_000), 1_000_000)
 
@@ -73,31 +72,28 @@ class Tree(WordMethod):
         return np.bincount(images, shared * agreement, len(norms))
 
     def answer(self, catalogue: Catalogue, query: Sample, top: int) -> list[Match]:
-        from fednet.retrieval.verification import Scene  # other methods do without OpenCV
+        for look in looks(query, self.features):
+            scores = self.score_entry(look.entry, len(catalogue))
+            count = max(top, look.effort * self.shortlist)
+            if matches := _verified(catalogue, look, scores, count):
+                matches.sort(key=lambda match: -(match.inliers or 0))
+                if (matches[0].inliers or 0) >= look.least_inliers:
+                    return matches[:top]
+        return []
 
-        for picture, entry, zoom in self._looks(query):
-            scores = self.score_entry(entry, len(catalogue))
-            scene = Scene(entry, picture, zoom * self.max_side)
-            matches = [
+
+def _verified(catalogue: Catalogue, look: Look, scores: np.ndarray, count: int) -> list[Match]:
+    """Those of the `count` best-scoring images that are in the photo."""
+    from fednet.retrieval.verification import Scene  # other methods do without OpenCV
+
+    scene, rows = Scene(look.entry, look.grey), best_rows(scores, count + 1)
+    chance = scores[rows[-1]] if len(rows) > count else 0
+    matches: list[Match] = []
+    for row in rows[:count]:
+        if found := scene.locate(catalogue[row]):
+            matches.append(
                 Match(catalogue.path(row), float(scores[row]), len(found.points), *found)
-                for row in best_rows(scores, max(top, zoom * self.shortlist))
-                if (found := scene.locate(catalogue[row]))
-            ]
-            if matches:
-                break
-        return sorted(matches, key=lambda match: -(match.inliers or 0))[:top]
-
-    def _looks(self, query: Sample) -> Iterator[tuple[Image.Image, Entry, int]]:
-        """The photo as it is; then sharpened, if it seems blurred; then closer, if it is large."""
-        picture = read_reduced(query, self.max_side)
-        entry = describe(picture, self.features)
-        yield picture, entry, 1
-        if len(entry["positions"]) < self.keypoints * 0.6:
-            sharp = Image.fromarray(working_grey(picture, self.max_side)).filter(_SHARPEN)
-            yield sharp, describe(sharp, self.features) | {"size": entry["size"]}, 1
-        if entry["size"].max() > 1.25 * self.max_side:
-            closer = replace(
-                self.features, max_side=2 * self.max_side, keypoints=4 * self.keypoints
             )
-            picture = read_reduced(query, closer.max_side)
-            yield picture, describe(picture, closer), 2
+        elif matches and scores[row] < ABOVE_CHANCE * chance:
+            break  # what follows a match and a miss this low is not worth the geometry
+    return matches

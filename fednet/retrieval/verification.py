@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from fednet.local.grey import working_grey
 from fednet.local.vocabulary import as_vectors
 from fednet.retrieval.described import THUMBNAIL_SIDE, restored
 from fednet.retrieval.shards import Entry
@@ -44,8 +42,8 @@ def _to_pixels(size: np.ndarray | tuple[int, ...]) -> np.ndarray:
 class Scene:
     """A query photo. Homographies inside map fractions of an object to pixels of `grey`."""
 
-    def __init__(self, entry: Entry, picture: Image.Image, max_side: int) -> None:
-        self.size, self.grey = entry["size"], working_grey(picture, max_side)
+    def __init__(self, entry: Entry, grey: np.ndarray) -> None:
+        self.size, self.grey = entry["size"], grey
         self.to_grey = _to_pixels(self.grey.shape[::-1])
         self.points = project(self.to_grey, entry["positions"])
         self.vectors = as_vectors(restored(entry["descriptors"]))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -41,6 +42,11 @@ class WordMethod(Method):
             keypoints=self.keypoints,
             max_side=self.max_side,
         )
+
+    @property
+    def choices(self) -> int:
+        """How many words each of a query's features may take."""
+        return 1
 
     @abstractmethod
     def plan(self, n_features: int) -> tuple[int, int, int]:
@@ -115,13 +121,13 @@ class WordMethod(Method):
         images = rows.repeat([len(found) for found in descriptors])
         return words.astype(np.int32), images.astype(np.int32), signatures
 
-    def _embed(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.vocabulary.embed(restored(descriptors), self.arrays["axes"])
+    def _embed(self, descriptors: np.ndarray, choices: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        return self.vocabulary.embed(restored(descriptors), self.arrays["axes"], choices)
 
     def score_entry(self, entry: Entry, n_images: int) -> np.ndarray:
         if not self.arrays or not len(entry["descriptors"]):
             return np.zeros(n_images)
-        return self.scores(*self._embed(entry["descriptors"]))
+        return self.scores(*self._embed(entry["descriptors"], self.choices))
 
     def similarities(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
         return np.stack([self.score_entry(catalogue[row], len(catalogue)) for row in rows])
@@ -135,7 +141,9 @@ class WordMethod(Method):
             except UnreadableImageError as error:
                 return str(error)
 
-        with threadpool_limits(1, "blas"), progress("Searching", len(queries)) as bar:
+        # Several queries have a core each; a lone one may use them all.
+        threads = threadpool_limits(1, "blas") if len(queries) > 1 else nullcontext()
+        with threads, progress("Searching", len(queries)) as bar:
             for batch in prefetched(work, queries, 32):
                 yield from (answer for _, answer in batch)
                 bar.update(len(batch))
