@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 from samples import make_folder
 
+import fednet  # noqa: F401 (first, so that it switches off the telemetry of what tests import)
+
 REPOSITORY = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("FEDNET_TEST_DATA", REPOSITORY.parent / "shared" / "data")).resolve()
 

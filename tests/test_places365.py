@@ -6,16 +6,17 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from caffe_files import write_caffemodel
 from conftest import REPOSITORY
 from PIL import Image
-from samples import read_json
+from samples import labelled, read_json
 from test_backbones import backbone, features
 from torchvision import models, transforms
 
-from fednet import FEDNetError
+from fednet import FEDNet, FEDNetError
 from fednet.encoders.deep import places365_family
 from fednet.encoders.deep.caffemodel import read_caffemodel
 from fednet.encoders.deep.runtime_openvino import OpenVinoRuntime
@@ -105,6 +106,17 @@ def test_the_paper_ensemble_downloads_and_runs(
     assert metrics["members"]["resnet50.tv_in1k"]["accuracy"] == 1
     monkeypatch.setattr(places365_family, "read_caffemodel", None)  # converted once
     assert backbone("googlenet_places365").network()(torch.zeros(1, 224, 224, 3)).shape == (1, 1024)
+
+
+def test_a_caffe_network_exports(cli, caffemodels, photos):
+    choices = "ensemble=googlenet_places365", f"weights_dir={caffemodels}", "head=false"
+    cli("train", "dataset=folder", f"dataset.root={photos}", *choices, "output=model")
+    cli("export", "model", "model.onnx")
+    pictures = np.stack(labelled(1, first=70)[0])
+    (found,) = onnxruntime.InferenceSession("model.onnx").run(
+        ["probabilities"], {"image": pictures}
+    )
+    np.testing.assert_allclose(found, FEDNet.load("model").predict_proba(pictures), atol=0.02)
 
 
 def test_missing_weights_stop_the_run_first_and_are_all_listed(cli, server, tmp_path):
