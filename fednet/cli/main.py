@@ -1,5 +1,6 @@
 """The `fednet` command. It imports the rest of the package only once the arguments are read."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from fednet.cli.parser import HYDRA_COMMANDS, make_parser
 def main(arguments: Sequence[str] | None = None) -> int:
     given = list(sys.argv[1:] if arguments is None else arguments)
     gc.set_threshold(50_000, 20, 20)  # importing torch makes a million objects, all of them kept
+    atexit.register(gc.freeze)  # nor need they be searched for cycles on the way out
     return console.run(lambda: _dispatch(given))
 
 
