@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from fednet.base.devices import cpu_count
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+_libraries = cache(ThreadpoolController)  # finding them takes as long as a small query
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For NumPy's products in threads that already use every core."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 def prefetched(

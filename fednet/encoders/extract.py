@@ -5,11 +5,10 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fednet.base.devices import cpu_count
 from fednet.base.errors import UnreadableImageError
-from fednet.base.parallel import prefetched
+from fednet.base.parallel import one_blas_thread, prefetched
 from fednet.base.progress import progress
 from fednet.base.store import Store
 from fednet.data.samples import Sample
@@ -93,8 +92,7 @@ def _fill(
     needed = sorted({at for _, lacking in jobs for at in lacking})
     label = encoders[needed[0]].label if len(needed) == 1 else f"{len(needed)} encoders"
     batch_size = min(256, 64 * cpu_count())  # cores idle at the end of each
-    # The threads already use every core, so each gets a single-threaded BLAS.
-    with threadpool_limits(1, "blas"), progress(label, len(jobs)) as bar:
+    with one_blas_thread(), progress(label, len(jobs)) as bar:
         for batch in prefetched(prepare, jobs, batch_size):
             for at in needed:
                 ready = {job[0].digest: done[at] for job, done in batch if at in done}

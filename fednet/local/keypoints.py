@@ -10,6 +10,10 @@ from fednet.local.dense_sift import finish_sift
 
 MIN_SIDE = 16  # OpenCV's image pyramids fail on thinner strips
 
+# Having freed one block this large, glibc keeps SIFT's pyramids from one picture to the next.
+# Otherwise a quarter of the time goes on faulting in fresh pages.
+np.empty(31 * 2**20, np.uint8)
+
 
 def detect(
     grey: np.ndarray, kind: Literal["sift", "orb"], *, most: int, contrast: float, root: bool

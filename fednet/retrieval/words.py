@@ -2,18 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Interval
-from threadpoolctl import threadpool_limits
 
 from fednet.base.arrays import Arrays, prefixed, under
 from fednet.base.errors import UnreadableImageError
 from fednet.base.options import Positive
-from fednet.base.parallel import prefetched
+from fednet.base.parallel import one_blas_thread, prefetched
 from fednet.base.progress import progress
 from fednet.data.samples import Sample
 from fednet.local.features import LocalFeatures
@@ -85,7 +83,7 @@ class WordMethod(Method):
         else:
             self._learn(catalogue, int(counts.sum()))
             parts, first = [], 0
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             for batch in prefetched(
                 lambda rows: self._postings_of(catalogue, rows), _blocks(counts, first), 8
             ):
@@ -141,9 +139,7 @@ class WordMethod(Method):
             except UnreadableImageError as error:
                 return str(error)
 
-        # Several queries have a core each; a lone one may use them all.
-        threads = threadpool_limits(1, "blas") if len(queries) > 1 else nullcontext()
-        with threads, progress("Searching", len(queries)) as bar:
+        with one_blas_thread(), progress("Searching", len(queries)) as bar:
             for batch in prefetched(work, queries, 32):
                 yield from (answer for _, answer in batch)
                 bar.update(len(batch))
