@@ -15,6 +15,16 @@ SCENE15 = ["dataset=scene15", f"dataset.root={DATA / 'scene15'}"]
 _missed: list[str] = []
 _table: list[str] = []
 QUIET = {"stdout": subprocess.DEVNULL}
+# A process's peak memory starts at its parent's, so a small one stands between.
+_MEASURE = """
+import os, sys, time
+start = time.perf_counter()
+child = os.posix_spawn(sys.executable, [sys.executable, *sys.argv[2:]], os.environ)
+_, status, usage = os.wait4(child, 0)
+with open(sys.argv[1], "w") as file:
+    print(time.perf_counter() - start, usage.ru_maxrss, file=file)
+sys.exit(status != 0)
+"""
 
 
 class Run(NamedTuple):
@@ -30,15 +40,14 @@ class Run(NamedTuple):
 
 def python(*arguments, **options) -> Run:
     """Run Python in a new process."""
-    start = time.perf_counter()
     # As in an ordinary installation, and for the peers too, Python keeps its bytecode.
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {arguments}")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Run(time.perf_counter() - start, kilobytes * 1024 / 1e9)
+    with tempfile.NamedTemporaryFile("r") as figures:
+        command = [sys.executable, "-S", "-c", _MEASURE, figures.name, *map(str, arguments)]
+        if subprocess.run(command, env=environment, **options).returncode:
+            sys.exit(f"Failed: {arguments}")
+        took, peak = map(float, figures.read().split())
+    return Run(took, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def fednet(*arguments, **options) -> Run:

@@ -14,6 +14,7 @@ import numpy as np
 ITERATIONS = 15
 ENOUGH_PER_CENTRE = 256
 SIBLINGS_PER_CHOICE = 8
+ROWS_PER_BLOCK = 512  # whose distances stay in a core's cache
 
 
 def as_vectors(descriptors: np.ndarray) -> np.ndarray:
@@ -23,9 +24,14 @@ def as_vectors(descriptors: np.ndarray) -> np.ndarray:
 
 def _nearest(vectors: np.ndarray, centres: np.ndarray, count: int = 1) -> np.ndarray:
     """count × vectors: the nearest centres, in order."""
-    closeness = vectors @ centres.T
-    closeness -= np.einsum("ij,ij->i", centres, centres) / 2
-    return closeness.argmax(1)[None] if count == 1 else (-closeness).argsort(1).T[:count]
+    half_squares = np.einsum("ij,ij->i", centres, centres) / 2
+    nearest = np.empty((count, len(vectors)), int)
+    for start in range(0, len(vectors), ROWS_PER_BLOCK):
+        rows = slice(start, start + ROWS_PER_BLOCK)
+        closeness = vectors[rows] @ centres.T
+        closeness -= half_squares
+        nearest[:, rows] = closeness.argmax(1) if count == 1 else (-closeness).argsort(1).T[:count]
+    return nearest
 
 
 def _cluster(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:

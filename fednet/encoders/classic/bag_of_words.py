@@ -33,13 +33,11 @@ class BagOfWords(LocalEncoder):
         for level in range(self.levels):
             side = 2**level
             columns, rows = (positions * side).astype(np.intp).clip(0, side - 1).T
-            cells, n_cells, parts = (
-                rows * side + columns,
-                side**2,
-                2 ** (self.levels - max(level, 1)),
-            )
             if self.cells == "bands":
                 cells, n_cells, parts = rows, side, self.levels
+            else:
+                cells, n_cells = rows * side + columns, side**2
+                parts = 2 ** (self.levels - max(level, 1))
             bins = cells * vocabulary.size + words
             histograms.append(np.bincount(bins, minlength=n_cells * vocabulary.size) / parts)
         return np.concatenate(histograms) / max(len(words), 1)
