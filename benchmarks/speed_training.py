@@ -18,6 +18,7 @@ model = FEDNet(sys.argv[2]).fit(train, [path.parent.name for path in train])
 print(model.score(test, [path.parent.name for path in test]))
 """
 PREDICT = "import sys, fednet; fednet.FEDNet.load(sys.argv[1]).predict(sys.argv[2:])"
+DINO = "vit_small_patch14_dinov2.lvd142m@126"
 SIZES = {"12-megapixel photos": (4000, 3000), "thumbnails": (128, 96)}
 
 
@@ -122,21 +123,29 @@ def modern(folder: Path) -> None:
     )
 
 
+def _suspects(output: Path) -> list[str]:
+    rows = csv.DictReader((output / "audit.csv").read_text("utf-8").splitlines())
+    return [row["path"] for row in rows if row["kind"] == "wrong_label"]
+
+
 def audit(folder: Path) -> None:
     for seed in range(3):
         root, output = folder / f"flipped-{seed}", folder / f"audit-{seed}"
         flipped = inputs.flip_labels(root, 0.05, seed)
         with cache_at(folder / "audit-cache"):
             ours = fednet("audit", root, "--output", output)
-        rows = csv.DictReader((output / "audit.csv").read_text("utf-8").splitlines())
-        ranked = {"ours": [row["path"] for row in rows if row["kind"] == "wrong_label"]}
+        theirs = peer("audit", root, folder / "suspects.txt")
+        ranked = {"ours": _suspects(output)}
+        ranked["cleanlab"] = (folder / "suspects.txt").read_text().splitlines()
         if not seed:
-            theirs = peer("audit", root, folder / "suspects.txt")
-            ranked["cleanlab"] = (folder / "suspects.txt").read_text().splitlines()
+            with harness.scratch() as own, cache_at(own / "cache"):
+                alone = fednet("audit", root, "--output", own, "--ensemble", DINO)
+                ranked["one backbone"] = _suspects(own)
+            compare("Audit `sun8` with the peer's one backbone, cold", alone, theirs)
         if seed < 2:
             compare(f"Audit `sun8`, {'warm' if seed else 'cold'}", ours, theirs)
         found = {
-            name: np.mean([Path(path).name in flipped for path in paths[: len(flipped)]])
+            name: sum(Path(path).name in flipped for path in paths[: len(flipped)]) / len(flipped)
             for name, paths in ranked.items()
         }
         target(f"flips among as many top suspects, {found}", found["ours"], at_least=0.9)
@@ -151,11 +160,10 @@ def export(folder: Path) -> None:
 
     session = onnxruntime.InferenceSession(folder / "fast.onnx")
     lines = (folder / "fast" / "evaluation" / "predictions.csv").read_text("utf-8").splitlines()
-    same = [
-        session.run(["label"], {"image": np.asarray(Image.open(row["path"]).convert("RGB"))[None]})[
-            0
-        ][0]
-        == row["label"]
-        for row in list(csv.DictReader(lines))[::3]
-    ]
+
+    def label(path: str) -> str:
+        pixels = np.asarray(Image.open(path).convert("RGB"))
+        return session.run(["label"], {"image": pixels[None]})[0][0]
+
+    same = [label(row["path"]) == row["label"] for row in list(csv.DictReader(lines))[::3]]
     target(f"the same label as ONNX Runtime, of {len(same)}", np.mean(same), at_least=0.998)

@@ -25,17 +25,19 @@ def find_thin_classes(images: Sequence[Audited]) -> Iterator[Finding]:
 
 
 def find_wrong_labels(images: Sequence[Audited], recipe: Recipe, device: str) -> list[Finding]:
-    """Ranked by how much likelier another label is than the given one."""
+    """Ranked by how unlikely the given label is, which holds even between two other classes."""
     by_sample = {image.sample: image for image in images}
     labels = [image.label for image in images]
     model, table, samples = fit_model(
         list(by_sample), labels, recipe, recipe.encoders(), Cluster(device)
     )
     chances = model.fuse(model.stages[-1], table.votes)
-    margins = chances.max(1) - chances[np.arange(len(chances)), table.labels]
-    findings = []
-    for at in np.argsort(-margins, kind="stable")[: (margins > 0).sum()]:
+    given = chances[np.arange(len(chances)), table.labels]
+    order, findings = np.argsort(given, kind="stable"), []
+    for at in order[(given < chances.max(1))[order]]:
         image, likeliest = by_sample[samples[table.rows[at]]], model.classes[chances[at].argmax()]
         detail = f"Labelled {image.label}; looks like {likeliest} ({chances[at].max():.0%})"
-        findings.append(Finding("wrong_label", detail, image, None, likeliest, float(margins[at])))
+        findings.append(
+            Finding("wrong_label", detail, image, None, likeliest, 1 - float(given[at]))
+        )
     return findings
