@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [PART...]        needs: pip install '.[benchmarks]'
 
-With no parts it runs them all, which takes about two hours on two cores. Cold means an empty
+With no parts it runs them all, which takes an hour or two on two cores. Cold means an empty
 FEDNET_CACHE, so networks are compiled; weights are already downloaded. Set KEEP=DIR to keep the
 models and caches.
 """
