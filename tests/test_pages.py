@@ -40,6 +40,7 @@ def test_the_evaluation_report_shows_what_the_files_say(cli, visit, width):
     titles = page.locator("#cells button").evaluate_all("all => all.map(cell => cell.title)")
     assert sorted(titles) == sorted(f"{true} → {given}: {n}" for (true, given), n in counts.items())
 
+    assert page.locator("#zoom").is_hidden()  # three classes fit as they are
     for count in (3, 2):
         page.locator("#cells button", has_text=str(count)).first.click()
         assert page.locator("#chosen img").count() == count
