@@ -72,14 +72,15 @@ class Tree(WordMethod):
         return np.bincount(images, shared * agreement, len(norms))
 
     def answer(self, catalogue: Catalogue, query: Sample, top: int) -> list[Match]:
+        matches: list[Match] = []
         for look in looks(query, self.features):
             scores = self.score_entry(look.entry, len(catalogue))
             count = max(top, look.effort * self.shortlist)
-            if matches := _verified(catalogue, look, scores, count):
-                matches.sort(key=lambda match: -(match.inliers or 0))
+            if found := _verified(catalogue, look, scores, count):
+                matches = sorted(found, key=lambda match: -(match.inliers or 0))
                 if (matches[0].inliers or 0) >= look.least_inliers:
-                    return matches[:top]
-        return []
+                    break
+        return matches[:top]
 
 
 def _verified(catalogue: Catalogue, look: Look, scores: np.ndarray, count: int) -> list[Match]:
