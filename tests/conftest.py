@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,10 @@ DATA = Path(os.environ.get("FEDNET_TEST_DATA", REPOSITORY.parent / "shared" / "d
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def examples_in(page):
+    return re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs" / page).read_text("utf-8"), re.S)
 
 
 @pytest.fixture(scope="session", autouse=True)

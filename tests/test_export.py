@@ -2,13 +2,12 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import REPOSITORY
+from conftest import examples_in
 from samples import labelled, stripes
 
 import fednet
@@ -55,9 +54,7 @@ def test_the_docs_example_runs(standin, cli, python):
     FEDNet(standin, head=False).fit(*labelled()).save("my_model")
     cli("export", "my_model", "my_model.onnx")
     stripes(1, 70).save("photo.jpg")
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (REPOSITORY / "docs/export.md").read_text("utf-8"), re.S
-    )
+    (example,) = examples_in("export.md")
     assert python("-c", example).stdout.startswith("down {'across':")
 
 

@@ -2,12 +2,11 @@
 
 import ast
 import os
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import REPOSITORY
+from conftest import REPOSITORY, examples_in
 from samples import labelled, read_json
 
 from fednet import FEDNet
@@ -71,11 +70,8 @@ def test_imports_point_one_way():
 @pytest.mark.parametrize("page", ["python.md", "extending.md", "search.md"])
 def test_the_docs_examples_run(page, photos, python):
     Path("photos").symlink_to(photos)
-    blocks = re.findall(
-        r"```python\n(.*?)```", (REPOSITORY / "docs" / page).read_text("utf-8"), re.S
-    )
     # The presets' weights are large; the examples are the same with a small network.
-    script = "\n".join(blocks).replace('"fast"', '"resnet18.a1_in1k@64"')
+    script = "\n".join(examples_in(page)).replace('"fast"', '"resnet18.a1_in1k@64"')
     assert "accuracy: 1.00" in python("-c", script).stdout
 
 

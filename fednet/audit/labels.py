@@ -25,7 +25,7 @@ def find_thin_classes(images: Sequence[Audited]) -> Iterator[Finding]:
 
 
 def find_wrong_labels(images: Sequence[Audited], recipe: Recipe, device: str) -> list[Finding]:
-    """Ranked by how unlikely the given label is, which holds even between two other classes."""
+    """Images for which another label is likelier, the least likely given label first."""
     by_sample = {image.sample: image for image in images}
     labels = [image.label for image in images]
     model, table, samples = fit_model(
@@ -33,8 +33,8 @@ def find_wrong_labels(images: Sequence[Audited], recipe: Recipe, device: str) ->
     )
     chances = model.fuse(model.stages[-1], table.votes)
     given = chances[np.arange(len(chances)), table.labels]
-    order, findings = np.argsort(given, kind="stable"), []
-    for at in order[(given < chances.max(1))[order]]:
+    findings = []
+    for at in sorted(np.flatnonzero(given < chances.max(1)), key=given.__getitem__):
         image, likeliest = by_sample[samples[table.rows[at]]], model.classes[chances[at].argmax()]
         detail = f"Labelled {image.label}; looks like {likeliest} ({chances[at].max():.0%})"
         findings.append(

@@ -70,6 +70,11 @@ def full_size(picture: Image.Image) -> tuple[int, int]:
     return picture.info.get("full_size", picture.size)
 
 
+def scaled_size(picture: Image.Image, scale: float) -> tuple[int, int]:
+    """However thin, a strip keeps one row of pixels."""
+    return max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+
+
 def to_rgb(image: Image.Image) -> Image.Image:
     """An upright 8-bit RGB copy, with transparency laid over white."""
     try:

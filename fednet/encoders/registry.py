@@ -7,6 +7,7 @@ from typing import Any
 
 from fednet.base.arrays import Arrays
 from fednet.base.errors import FEDNetError, choose
+from fednet.base.folders import user_path
 from fednet.base.options import Spec, configure, option_names, presets
 from fednet.data.samples import Sample
 from fednet.encoders.base import Encoder
@@ -58,8 +59,9 @@ def _make(spec: Spec, shared: Mapping[str, Any]) -> Encoder:
     return configure(kind, common | options, "ensemble.")
 
 
-def obtain_weights(encoders: Sequence[Encoder], folder: str | None) -> None:
+def obtain_weights(encoders: Sequence[Encoder], folder: str | Path | None) -> None:
     """Find or download every backbone's weights, and name together all that cannot be had."""
+    folder = str(user_path(folder)) if folder else None
     backbones = [encoder for encoder in encoders if isinstance(encoder, Backbone)]
     for backbone in backbones:
         backbone.weights_dir = folder

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any
 
 from annotated_types import Interval
 
 from fednet.base.errors import FEDNetError, choose
-from fednet.base.folders import user_path
 from fednet.base.options import Fraction, Spec, configure, defaults, expand
 from fednet.classifiers.registry import Panel, make_panel
 from fednet.encoders.base import Encoder
@@ -35,7 +35,7 @@ class Recipe:
     finetune: FineTuning
     seed: int
     early_exit_budget: float
-    weights_dir: str | None
+    weights_dir: str | Path | None
     settings: dict[str, Any] = field(repr=False)  # the same, as plain values for the record
 
     def encoders(self) -> list[Encoder]:
@@ -47,7 +47,8 @@ class Recipe:
 
     def frozen(self, encoders: Sequence[Encoder]) -> list[Encoder]:
         """Those that are not to be fine-tuned."""
-        return [encoder for encoder in encoders if encoder not in self.finetune.chosen(encoders)]
+        tuned = self.finetune.chosen(encoders)
+        return [encoder for encoder in encoders if encoder not in tuned]
 
 
 def make_recipe(
@@ -88,7 +89,7 @@ def make_recipe(
         configure(FineTuning, settings["finetune"], "finetune."),
         scalars.seed,
         scalars.early_exit_budget,
-        str(user_path(weights_dir)) if weights_dir else None,
+        weights_dir,
         settings | vars(scalars),
     )
 

@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from fednet.data.images import scaled_size
+
 MIN_SIDE = 128
 
 
@@ -11,6 +13,5 @@ def working_grey(picture: Image.Image, max_side: int) -> np.ndarray:
     grey = picture.convert("L")
     scale = min(max(*grey.size, MIN_SIDE), max_side) / max(grey.size)
     if scale != 1:
-        size = max(1, round(grey.width * scale)), max(1, round(grey.height * scale))
-        grey = grey.resize(size, Image.Resampling.BICUBIC)
+        grey = grey.resize(scaled_size(grey, scale), Image.Resampling.BICUBIC)
     return np.asarray(grey)

@@ -9,7 +9,7 @@ from fednet.base.errors import UnreadableImageError
 from fednet.base.parallel import prefetched
 from fednet.base.progress import progress
 from fednet.base.store import Store
-from fednet.data.images import full_size
+from fednet.data.images import full_size, scaled_size
 from fednet.data.samples import Sample
 
 BUDGET = 13_000_000
@@ -51,9 +51,6 @@ def _make(sample: Sample, side: int) -> bytes | None:
     except UnreadableImageError:
         return None
     size, content = full_size(picture), io.BytesIO()
-    scale = min(1, side / max(picture.size))
-    width, height = (
-        max(1, round(scale * length)) for length in picture.size
-    )  # a strip keeps a row
-    picture.resize((width, height), reducing_gap=2).save(content, "WEBP", quality=60, method=1)
+    small = scaled_size(picture, min(1, side / max(picture.size)))
+    picture.resize(small, reducing_gap=2).save(content, "WEBP", quality=60, method=1)
     return b"data:image/webp;base64,%b %d %d" % (base64.b64encode(content.getvalue()), *size)

@@ -9,7 +9,6 @@ import numpy as np
 from annotated_types import Interval
 
 from fednet.base.arrays import Arrays, prefixed, under, unit
-from fednet.base.folders import user_path
 from fednet.base.options import Choices
 from fednet.data.samples import Sample
 from fednet.encoders.base import Encoder
@@ -114,7 +113,7 @@ class Deep(VectorMethod):
 
     def new_encoders(self) -> list[Encoder]:
         encoders = make_encoders(expand_presets(self.encoders), {})
-        obtain_weights(encoders, self.weights_dir and str(user_path(self.weights_dir)))
+        obtain_weights(encoders, self.weights_dir)
         return encoders
 
 
