@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import yaml
 from annotated_types import Ge, Gt, Lt, MinLen
 
 from fednet.base.errors import FEDNetError
@@ -25,15 +24,20 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
+def _read(file: Path) -> dict[str, Any]:
+    import yaml
+
+    return yaml.safe_load(file.read_text("utf-8"))
+
+
 @cache
 def presets(group: str) -> dict[str, dict[str, Any]]:
-    files = sorted((CONF / group).glob("*.yaml"))
-    return {file.stem: yaml.safe_load(file.read_text("utf-8")) for file in files}
+    return {file.stem: _read(file) for file in sorted((CONF / group).glob("*.yaml"))}
 
 
 @cache
 def defaults() -> dict[str, Any]:
-    return yaml.safe_load((CONF / "config.yaml").read_text("utf-8"))
+    return _read(CONF / "config.yaml")
 
 
 def expand(group: str, spec: Spec) -> tuple[str, dict[str, Any]]:

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 import fednet
 from fednet.base.atomic import write_json
 from fednet.base.errors import FEDNetError
@@ -60,6 +58,8 @@ class Format:
     @contextmanager
     def writing(self, folder: Path) -> Iterator["Draft"]:
         """Hold the folder's lock, and publish the draft if the block completes and fills it."""
+        from filelock import FileLock
+
         self.check_writable(folder)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):

@@ -140,7 +140,8 @@ class ImageIndex:
     def _read(self) -> tuple[Method, Catalogue]:
         name, options = self._asked
         if not INDEX.manifest(self.folder).exists():
-            return configure(choose("method", name or "deep", METHODS), options), Catalogue()
+            kind = choose("method", name or "deep", METHODS)
+            return configure(kind, options) if options else kind(), Catalogue()
         method, catalogue = read_index(self.folder)
         has = {"method": method.name} | asdict(method)
         asked = {"method": name or method.name}

@@ -12,6 +12,7 @@ from fednet.base.arrays import Arrays, prefixed, under, unit
 from fednet.base.options import Choices
 from fednet.data.samples import Sample
 from fednet.encoders.base import Encoder
+from fednet.encoders.classic.pixels import ColourHistogram
 from fednet.encoders.deep.text import encode_texts, text_reader
 from fednet.encoders.extract import extract
 from fednet.encoders.registry import (
@@ -123,4 +124,4 @@ class Colour(VectorMethod):
     bins: Annotated[int, Interval(ge=2, le=32)] = 8
 
     def new_encoders(self) -> list[Encoder]:
-        return make_encoders([{"name": "color", "bins": self.bins}], {})
+        return [ColourHistogram(bins=self.bins)]
