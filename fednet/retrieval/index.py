@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fednet.base.devices import resolve_device
-from fednet.base.errors import FEDNetError, choose, some
+from fednet.base.errors import FEDNetError, some
 from fednet.base.folders import user_path
 from fednet.base.options import configure
 from fednet.data.samples import Sample, causes_by_name, identify, unreadable_message
@@ -16,7 +16,7 @@ from fednet.data.scan import expand_paths
 from fednet.retrieval.changes import Changes, compare, within
 from fednet.retrieval.method import Answer, Match, Method
 from fednet.retrieval.quality import folder_labels, score_rankings
-from fednet.retrieval.saving import INDEX, METHODS, read_index, write_index
+from fednet.retrieval.saving import INDEX, method_named, read_index, write_index
 from fednet.retrieval.shards import Catalogue, Entry, text_column
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -140,7 +140,7 @@ class ImageIndex:
     def _read(self) -> tuple[Method, Catalogue]:
         name, options = self._asked
         if not INDEX.manifest(self.folder).exists():
-            kind = choose("method", name or "deep", METHODS)
+            kind = method_named(name or "deep")
             return configure(kind, options) if options else kind(), Catalogue()
         method, catalogue = read_index(self.folder)
         has = {"method": method.name} | asdict(method)

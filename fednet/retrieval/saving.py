@@ -2,20 +2,27 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from pkgutil import resolve_name
 
 from fednet.base.arrays import map_arrays, save_arrays
 from fednet.base.errors import FEDNetError, choose
 from fednet.base.versioned import Draft, Format
-from fednet.retrieval.histograms import TfIdf, WordCounts
 from fednet.retrieval.method import Method
 from fednet.retrieval.shards import Catalogue, Shard
-from fednet.retrieval.tree import Tree
-from fednet.retrieval.vectors import Colour, Deep
 
 INDEX = Format("index", version=1)
-METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Deep, WordCounts, TfIdf, Colour, Tree)
+METHODS = {
+    "deep": "vectors:Deep",
+    "bow": "histograms:WordCounts",
+    "tfidf": "histograms:TfIdf",
+    "color": "vectors:Colour",
+    "tree": "tree:Tree",
 }
+
+
+def method_named(name: str) -> type[Method]:
+    """Only this one is imported: imports are most of a small search's time."""
+    return resolve_name(f"fednet.retrieval.{choose('method', name, METHODS)}")
 
 
 def write_index(method: Method, catalogue: Catalogue, draft: Draft) -> None:
@@ -33,7 +40,7 @@ def read_index(folder: Path) -> tuple[Method, Catalogue]:
     manifest = INDEX.read(folder)
     try:
         saved = manifest["method"]
-        method = choose("method", saved["name"], METHODS)(**saved["options"])
+        method = method_named(saved["name"])(**saved["options"])
         method.restore(saved, map_arrays(INDEX.file(folder, manifest["arrays"])))
         return method, Catalogue(Shard(INDEX.file(folder, name)) for name in manifest["shards"])
     except (KeyError, TypeError, ValueError, FileNotFoundError) as error:
