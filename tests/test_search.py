@@ -237,3 +237,21 @@ def test_an_index_in_format_1_gives_its_recorded_answers(method):
     best = ImageIndex(folder).search(blobs(1).rotate(10))[0]
     path, score = read_json(folder / "expected.json")
     assert (best.path, best.score) == (path, pytest.approx(score, abs=0.01))
+
+
+@pytest.mark.parametrize("top", [1, 20, 100])
+def test_ranking_across_shards_equals_one_sort_with_ties_in_order(top, make, monkeypatch):
+    monkeypatch.setattr(shards, "MAX_SHARD_BYTES", 1)
+    monkeypatch.setattr("fednet.retrieval.vectors.SCORES_IN_MEMORY", 32)
+    colours = np.random.default_rng(0).integers(0, 2, (40, 4, 1, 3), np.uint8) * 255
+    paths = [save(pixels, Path("flags") / f"{at:02}.png") for at, pixels in enumerate(colours)]
+    index = make("color")
+    index.add("flags")
+    counts = [np.bincount(pixels[:, 0] // 255 @ [1, 2, 4], minlength=8) for pixels in colours]
+    cosines = cosine_similarity(np.sqrt(counts))
+    assert len(index._catalogue.shards) == 3
+    for row, matches in zip(cosines, index.search_many(paths[:5], top)):
+        found = [int(Path(match.path).stem) for match in matches]
+        np.testing.assert_allclose(row[found], np.sort(row)[::-1][:top], atol=1e-6)
+        order = [(-match.score, at) for match, at in zip(matches, found)]
+        assert order == sorted(set(order))

@@ -22,7 +22,7 @@ from fednet.encoders.registry import (
     obtain_weights,
     restore_encoder,
 )
-from fednet.retrieval.method import Answer, Match, Method, best_matches
+from fednet.retrieval.method import Answer, Match, Method, best_matches, best_rows
 from fednet.retrieval.shards import Catalogue, Entry
 
 IMAGES_IN_MEMORY = 4096
@@ -61,14 +61,14 @@ class VectorMethod(Method):
     ) -> Iterator[Answer]:
         entries = list(self.entries(queries, device))
         vectors = [entry["vector"] for entry in entries if not isinstance(entry, str)]
-        block = max(1, SCORES_IN_MEMORY // len(catalogue))
-        scores = (
-            row
+        block = max(1, SCORES_IN_MEMORY // max(map(len, catalogue.shards)))
+        answers = (
+            matches
             for start in range(0, len(vectors), block)
-            for row in _cosines(catalogue, np.concatenate(vectors[start : start + block]))
+            for matches in _nearest(catalogue, np.concatenate(vectors[start : start + block]), top)
         )
         for entry in entries:
-            yield entry if isinstance(entry, str) else best_matches(catalogue, next(scores), top)
+            yield entry if isinstance(entry, str) else next(answers)
 
     def search_text(self, catalogue: Catalogue, text: str, top: int) -> list[Match]:
         if not (reader := text_reader(self.fitted)):
@@ -81,7 +81,8 @@ class VectorMethod(Method):
         return best_matches(catalogue, np.concatenate([unit(p) @ words for p in parts]), top)
 
     def similarities(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
-        return _cosines(catalogue, np.concatenate([catalogue[row]["vector"] for row in rows]))
+        queries = np.concatenate([catalogue[row]["vector"] for row in rows])
+        return np.hstack([queries @ shard.arrays["vector"].T for shard in catalogue.shards])
 
     def describe(self) -> dict[str, Any]:
         return {"encoders": [encoder.describe() for encoder in self.fitted]}
@@ -94,11 +95,16 @@ class VectorMethod(Method):
         ]
 
 
-def _cosines(catalogue: Catalogue, queries: np.ndarray) -> np.ndarray:
-    scores = np.empty((len(queries), len(catalogue)), np.float32)
+def _nearest(catalogue: Catalogue, queries: np.ndarray, top: int) -> Iterator[list[Match]]:
+    """Keeping only each shard's best lets many queries share one pass over the index."""
+    rows, scores = [], []
     for shard, start in zip(catalogue.shards, catalogue.starts):
-        np.matmul(queries, shard.arrays["vector"].T, out=scores[:, start : start + len(shard)])
-    return scores
+        cosines = queries @ shard.arrays["vector"].T
+        best = np.array([best_rows(row, top) for row in cosines])
+        rows.append(start + best)
+        scores.append(np.take_along_axis(cosines, best, 1))
+    for places, found in zip(np.hstack(rows), np.hstack(scores)):
+        yield [Match(catalogue.path(places[at]), float(found[at])) for at in best_rows(found, top)]
 
 
 @dataclass(kw_only=True, eq=False)
