@@ -244,7 +244,7 @@ def test_ranking_across_shards_equals_one_sort_with_ties_in_order(top, make, mon
     monkeypatch.setattr(shards, "MAX_SHARD_BYTES", 1)
     monkeypatch.setattr("fednet.retrieval.vectors.SCORES_IN_MEMORY", 32)
     colours = np.random.default_rng(0).integers(0, 2, (40, 4, 1, 3), np.uint8) * 255
-    paths = [save(pixels, Path("flags") / f"{at:02}.png") for at, pixels in enumerate(colours)]
+    paths = [save(Image.fromarray(c), Path(f"flags/{at:02}.png")) for at, c in enumerate(colours)]
     index = make("color")
     index.add("flags")
     counts = [np.bincount(pixels[:, 0] // 255 @ [1, 2, 4], minlength=8) for pixels in colours]

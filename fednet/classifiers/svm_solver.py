@@ -1,11 +1,12 @@
 """Solving every class's SVM together by ADMM.
 
 Each class minimises ½‖w‖² + C Σ loss(yᵢ φᵢ·w). The ADMM step for w is a ridge regression whose
-matrix is the same for all classes, so one factorisation serves them all and an iteration is two
-matrix products. φ ends in a constant, so the bias is regularised, as in liblinear.
+matrix is the same for all classes, so one factorisation serves them all and an iteration is one
+or two matrix products. φ ends in a constant, so the bias is regularised, as in liblinear.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -21,7 +22,9 @@ RELAXATION = 1.7
 MAX_ITERATIONS = 200
 TOLERANCE = 2e-3  # on the root mean square gap between ADMM's two copies of the scores
 
-Basis = tuple[Tensor, Callable[[Tensor], dict[str, Tensor]]]  # φ, and weights over φ → the state
+Regression = Callable[[Tensor], Tensor]  # from the targets
+Ridge = Callable[[float], tuple[Regression, Regression]]  # λ → the weights, and their scores
+StateOf = Callable[[Tensor], dict[str, Tensor]]  # from the weights
 
 
 def solve(svm: SVM, problem: Problem, penalties: Sequence[float]) -> Iterator[Arrays]:
@@ -30,49 +33,62 @@ def solve(svm: SVM, problem: Problem, penalties: Sequence[float]) -> Iterator[Ar
     rows = torch.as_tensor(problem.rows, device=device)
     signs = -torch.ones(len(rows), problem.n_classes, device=device)
     signs[torch.arange(len(rows)), torch.as_tensor(problem.labels)] = 1
-    direct = svm.kernel == "linear" and rows.shape[1] <= max(len(rows), 1024)
-    basis, state_of = _plain_basis(rows) if direct else _kernel_basis(svm, rows, problem)
-    gram, squared = _gram(basis), svm.loss == "squared_hinge"
-    # Solving more closely than the kernel is approximated would only cost time.
-    tolerance = TOLERANCE if direct or len(basis) == len(gram) else 3 * TOLERANCE
+    count = min(svm.landmarks, max(256, MAX_BASIS_BYTES // (4 * len(rows))))
+    tolerance = TOLERANCE
+    if svm.kernel == "linear" and rows.shape[1] <= max(len(rows), 1024):
+        ridge, state_of = _on_columns(rows)
+    elif len(rows) <= count:
+        ridge, state_of = _on_kernel(svm, rows)
+    else:
+        ridge, state_of = _on_landmarks(svm, rows, rows[_spread_over_classes(problem)[:count]])
+        tolerance *= 3  # solving more closely than the kernel is approximated would only cost time
     for penalty in penalties:
-        weights = _admm(basis, gram, signs, penalty, tolerance, squared=squared)
+        weights = _admm(ridge, signs, penalty, tolerance, squared=svm.loss == "squared_hinge")
         yield {name: tensor.cpu().numpy() for name, tensor in state_of(weights).items()}
 
 
-def _plain_basis(rows: Tensor) -> Basis:
+def _on_columns(rows: Tensor) -> tuple[Ridge, StateOf]:
     basis = torch.nn.functional.pad(rows, (0, 1), value=1.0)
-    return basis, lambda weights: {"weights": weights[:-1], "bias": weights[-1]}
+    return _ridge_over(basis), lambda weights: {"weights": weights[:-1], "bias": weights[-1]}
 
 
-def _kernel_basis(svm: SVM, rows: Tensor, problem: Problem) -> Basis:
-    """φ with φφᵀ = kernel + 1: exact if every row is a landmark, otherwise Nyström's."""
+def _on_kernel(svm: SVM, rows: Tensor) -> tuple[Ridge, StateOf]:
+    """With a weight for each row, (K + λI)w = targets, so the scores Kw are targets - λw."""
+    kernel = _kernel(svm, rows, rows)
+    kernel.diagonal().add_(JITTER)
 
-    def kernel(block: Tensor, landmarks: Tensor) -> Tensor:
-        matrix = rbf(block, landmarks, svm.gamma) if svm.kernel == "rbf" else block @ landmarks.T
-        return matrix.add_(1)
+    def ridge(damping: float) -> tuple[Regression, Regression]:
+        factor = _factor(kernel, damping)
+        inverse = torch.cholesky_inverse(factor)  # too rough for the weights, where C is large
+        return (
+            lambda targets: torch.cholesky_solve(targets, factor),
+            lambda targets: torch.addmm(targets, inverse, targets, alpha=-damping),
+        )
 
-    count = min(svm.landmarks, max(256, MAX_BASIS_BYTES // (4 * len(rows))))
-    exact = len(rows) <= count
-    landmarks = rows if exact else rows[_spread_over_classes(problem)[:count]]
-    among = kernel(landmarks, landmarks).double()
-    among.diagonal().add_(JITTER)
-    factor = torch.linalg.cholesky(among).float()
-    basis = factor
-    if not exact:
-        basis = rows.new_empty(len(rows), count)
-        for block, target in zip(rows.split(ROWS_PER_BLOCK), basis.split(ROWS_PER_BLOCK)):
-            target[:] = torch.linalg.solve_triangular(
-                factor.T, kernel(block, landmarks), upper=True, left=False
-            )
+    return ridge, partial(_kernel_state, svm, rows)
 
-    def state_of(weights: Tensor) -> dict[str, Tensor]:
-        dual = torch.linalg.solve_triangular(factor.T, weights, upper=True)
-        if svm.kernel == "linear":
-            return {"weights": landmarks.T @ dual, "bias": dual.sum(0)}
-        return {"landmarks": landmarks, "weights": dual, "bias": dual.sum(0)}
 
-    return basis, state_of
+def _on_landmarks(svm: SVM, rows: Tensor, landmarks: Tensor) -> tuple[Ridge, StateOf]:
+    """Nyström's φ, with φφᵀ near the kernel."""
+    upper = _factor(_kernel(svm, landmarks, landmarks), JITTER).T
+    basis = rows.new_empty(len(rows), len(landmarks))
+    for block, target in zip(rows.split(ROWS_PER_BLOCK), basis.split(ROWS_PER_BLOCK)):
+        similarities = _kernel(svm, block, landmarks)
+        target[:] = torch.linalg.solve_triangular(upper, similarities, upper=True, left=False)
+    return _ridge_over(basis), lambda weights: _kernel_state(
+        svm, landmarks, torch.linalg.solve_triangular(upper, weights, upper=True)
+    )
+
+
+def _kernel(svm: SVM, rows: Tensor, landmarks: Tensor) -> Tensor:
+    matrix = rbf(rows, landmarks, svm.gamma) if svm.kernel == "rbf" else rows @ landmarks.T
+    return matrix.add_(1)
+
+
+def _kernel_state(svm: SVM, landmarks: Tensor, dual: Tensor) -> dict[str, Tensor]:
+    if svm.kernel == "linear":
+        return {"weights": landmarks.T @ dual, "bias": dual.sum(0)}
+    return {"landmarks": landmarks, "weights": dual, "bias": dual.sum(0)}
 
 
 def _spread_over_classes(problem: Problem) -> np.ndarray:
@@ -84,25 +100,39 @@ def _spread_over_classes(problem: Problem) -> np.ndarray:
     return by_class[np.argsort(turn, kind="stable")]
 
 
-def _gram(basis: Tensor) -> Tensor:
-    """φᵀφ, summed in double precision so that it stays positive definite."""
+def _factor(matrix: Tensor, damping: float) -> Tensor:
+    """Cholesky's factor of matrix + damping × I."""
+    system = matrix.to(torch.float64, copy=True)
+    system.diagonal().add_(damping)
+    return torch.linalg.cholesky(system).float()
+
+
+def _ridge_over(basis: Tensor) -> Ridge:
+    # φᵀφ is summed in double precision so that it stays positive definite.
     gram = basis.new_zeros(basis.shape[1], basis.shape[1], dtype=torch.float64)
     for block in basis.split(ROWS_PER_BLOCK):
         gram += block.T @ block
-    return gram
+
+    def ridge(damping: float) -> tuple[Regression, Regression]:
+        factor = _factor(gram, damping)
+
+        def weights_for(targets: Tensor) -> Tensor:
+            return torch.cholesky_solve(basis.T @ targets, factor)
+
+        return weights_for, lambda targets: basis @ weights_for(targets)
+
+    return ridge
 
 
 def _admm(
-    basis: Tensor, gram: Tensor, signs: Tensor, penalty: float, tolerance: float, *, squared: bool
+    ridge: Ridge, signs: Tensor, penalty: float, tolerance: float, *, squared: bool
 ) -> Tensor:
     rho = 0.6 * penalty**0.5  # any value converges; this one does so fastest for unit rows
-    system = gram.clone()
-    system.diagonal().add_(1 / rho)
-    factor = torch.linalg.cholesky(system).float()
+    weights_for, scores_for = ridge(1 / rho)
     wanted, debt = signs.clone(), torch.zeros_like(signs)  # ADMM's z and scaled dual u
     for _ in range(MAX_ITERATIONS):
-        weights = torch.cholesky_solve(basis.T @ (wanted - debt), factor)
-        step = (basis @ weights).sub_(wanted)
+        targets = wanted - debt
+        step = scores_for(targets).sub_(wanted)
         debt.add_(step, alpha=RELAXATION).add_(wanted)
         # The loss's proximal step moves a score towards its margin, and leaves one that is past it.
         push = (1 - signs * debt).clamp_(min=0)
@@ -115,4 +145,4 @@ def _admm(
         wanted, debt = debt.add_(push), push.neg_()
         if step.norm() < tolerance * signs.numel() ** 0.5:
             break
-    return weights
+    return weights_for(targets)
