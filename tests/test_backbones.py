@@ -116,13 +116,19 @@ def test_flip_makes_mirror_images_equal(standin):
     np.testing.assert_allclose(*rows, atol=1e-3)
 
 
-def test_a_network_that_will_not_convert_runs_eagerly(standin, empty_cache, monkeypatch, caplog):
+@pytest.mark.parametrize("step", ["converting", "checking"])
+def test_a_network_that_will_not_convert_runs_eagerly(
+    step, standin, empty_cache, monkeypatch, caplog
+):
     encoder = backbone(standin)
     with torch.no_grad():
         expected = encoder.network()(torch.tensor(np.stack([encoder.prepare(p) for p in PICTURES])))
-    monkeypatch.setattr(runtime_openvino.import_openvino(), "convert_model", None)
+    if step == "converting":
+        monkeypatch.setattr(runtime_openvino.import_openvino(), "convert_model", None)
+    else:
+        monkeypatch.setattr(runtime_openvino, "MAX_RELATIVE_ERROR", -1)
     np.testing.assert_allclose(features(encoder), expected, atol=1e-5)
-    assert "eager torch" in caplog.text
+    assert "eager torch" in caplog.text and not list(empty_cache.glob("compiled/*"))
 
 
 def test_the_batch_halves_when_memory_runs_out(standin):

@@ -53,6 +53,9 @@ class Encoder(ABC):
     def prepare(self, picture: Image.Image) -> np.ndarray:
         """The work on one picture, done in the decoding threads."""
 
+    def load(self, device: str) -> None:  # noqa: B027
+        """Start on what `encode` will need, so that several encoders get ready together."""
+
     def encode(self, prepared: Sequence[np.ndarray], device: str) -> np.ndarray:
         """The work on a batch: one float32 row a picture, as it is cached."""
         return np.stack(prepared, dtype=np.float32)

@@ -94,9 +94,11 @@ def _fill(
     batch_size = min(256, 64 * cpu_count())  # cores idle at the end of each
     with one_blas_thread(), progress(label, len(jobs)) as bar:
         for batch in prefetched(prepare, jobs, batch_size):
-            for at in needed:
+            due = [at for at in needed if any(at in done for _, done in batch)]
+            for at in due:
+                encoders[at].load(device)
+            for at in due:
                 ready = {job[0].digest: done[at] for job, done in batch if at in done}
-                if ready:
-                    tables[at].add(list(ready), encoders[at].encode(list(ready.values()), device))
+                tables[at].add(list(ready), encoders[at].encode(list(ready.values()), device))
             bar.update(len(batch))
     return causes

@@ -124,10 +124,18 @@ class Backbone(Encoder):
     def prepare(self, picture: Image.Image) -> np.ndarray:
         return self.card.preprocessing.pixels(picture)
 
-    def encode(self, prepared: Sequence[np.ndarray], device: str) -> np.ndarray:
-        if (key := device + self.cache_key(device)) not in self._runtimes:
+    def load(self, device: str) -> None:
+        if (key := self._runtime_key(device)) not in self._runtimes:
             self._runtimes[key] = self._runtime(device)
-        features = self._runtimes[key](prepared)
+
+    def encode(self, prepared: Sequence[np.ndarray], device: str) -> np.ndarray:
+        self.load(device)
+        key = self._runtime_key(device)
+        try:
+            features = self._runtimes[key](prepared)
+        except ConversionError as error:  # compiling ends only after `load` has returned
+            self._runtimes[key] = self._runtime(device, error)
+            features = self._runtimes[key](prepared)
         if not np.isfinite(features).all():
             raise FEDNetError(f"{self.label} gave values that are not finite. Check its weights.")
         return features
@@ -157,7 +165,10 @@ class Backbone(Encoder):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"card": asdict(self.card), "weights_dir": self.weights_dir}
 
-    def _runtime(self, device: str) -> Runtime:
+    def _runtime_key(self, device: str) -> str:
+        return device + self.cache_key(device)
+
+    def _runtime(self, device: str, failure: ConversionError | None = None) -> Runtime:
         int8 = bool(self.arrays) and device == "cpu"
 
         def network() -> "Network":
@@ -165,11 +176,13 @@ class Backbone(Encoder):
 
             return quantise(self.network(), self.arrays) if int8 else self.network()
 
-        if device == "cpu":
+        if device == "cpu" and not failure:
             try:
                 return OpenVinoRuntime(self.cache_key(device), network, int8=int8)
             except ConversionError as error:
-                log.warning(f"{self.label} runs in eager torch, which is slower ({error}).")
+                failure = error
+        if failure:
+            log.warning(f"{self.label} runs in eager torch, which is slower ({failure}).")
         from fednet.encoders.deep.runtime_torch import TorchRuntime
 
         return TorchRuntime(network(), device)

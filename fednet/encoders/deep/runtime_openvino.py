@@ -3,8 +3,11 @@
 import io
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +26,9 @@ _SETTINGS = {
     "INFERENCE_PRECISION_HINT": "f32",
     "ENABLE_CPU_PINNING": False,
 }
-MAX_RELATIVE_ERROR, MAX_INT8_ERROR = 1e-3, 0.3
+MAX_RELATIVE_ERROR = 1e-3
+MAX_INT8_ERROR = 0.3  # once one value is rounded the other way, all later rounding differs
+SMALL_SIDE = 112
 
 
 class ConversionError(Exception):
@@ -48,32 +53,37 @@ def machine() -> tuple[str, list[Any]]:
 
 
 class OpenVinoRuntime:
+    """A network that is not cached compiles in a thread, while the caller traces the next."""
+
     def __init__(self, key: str, load_network: Callable[[], "Network"], *, int8: bool) -> None:
         openvino = import_openvino()
-        core = openvino.Core()
         path = cache_folder() / "compiled" / f"{fingerprint(key, *machine())}.blob"
+        self._compiled: Future[Any] = Future()
         try:
             # Mapped, not read: the compiled model goes on using the weights where they lie.
             self._blob = openvino.Tensor(np.memmap(path, mode="c"), shared_memory=True)
-            compiled = core.import_model(self._blob, "CPU", _SETTINGS)
+            self._compiled.set_result(openvino.Core().import_model(self._blob, "CPU", _SETTINGS))
         except (FileNotFoundError, RuntimeError, ValueError):
-            compiled = _compile(openvino, core, load_network(), int8)
-            with replacing(path) as partial:
-                exported = io.BytesIO()
-                compiled.export_model(exported)
-                partial.write_bytes(exported.getbuffer())
-        self.per_request, self.width = compiled.output().shape
-        self.queue = openvino.AsyncInferQueue(compiled)
-        self.queue.set_callback(_keep_output)
+            traced, thread = _trace(load_network(), int8), ThreadPoolExecutor(1)
+            limit = MAX_INT8_ERROR if int8 else MAX_RELATIVE_ERROR
+            self._compiled = thread.submit(_compile, *traced, limit, path)
+            thread.shutdown(wait=False)
+
+    @cached_property
+    def _queue(self) -> Any:
+        queue = import_openvino().AsyncInferQueue(self._compiled.result())
+        queue.set_callback(_keep_output)
+        return queue
 
     def __call__(self, images: Sequence[np.ndarray]) -> np.ndarray:
         # Small requests, one on each core: a core keeps its activations in its own cache.
-        features = np.empty((len(images), self.width), np.float32)
-        for start in range(0, len(images), self.per_request):
-            rows = range(start, start + self.per_request)
+        per_request, width = self._compiled.result().output().shape
+        features = np.empty((len(images), width), np.float32)
+        for start in range(0, len(images), per_request):
+            rows = range(start, start + per_request)
             batch = np.stack([images[min(row, len(images) - 1)] for row in rows])
-            self.queue.start_async([batch], features[start : rows.stop])
-        self.queue.wait_all()
+            self._queue.start_async([batch], features[start : rows.stop])
+        self._queue.wait_all()
         return features
 
 
@@ -81,30 +91,47 @@ def _keep_output(request: Any, rows: np.ndarray) -> None:
     rows[:] = request.get_output_tensor().data[: len(rows)]
 
 
-def _compile(openvino: Any, core: Any, network: "Network", int8: bool) -> Any:
+@contextmanager
+def _converting() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the converter raises many kinds
+        raise ConversionError(type(error).__name__) from error
+
+
+@_converting()
+def _trace(network: "Network", int8: bool) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The OpenVINO model, a request for it, and torch's features of the request's first image."""
     import torch
     from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder
 
     from fednet.encoders.deep.winograd import use_winograd
 
-    probe = network.example(2).random_(256, generator=torch.Generator().manual_seed(0))
-    try:
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer is talkative
-            expected = network(probe[:1]).numpy()
-            # Winograd's larger weights are read once for two images.
-            probe = probe if not int8 and use_winograd(network, probe) else probe[:1]
-            # The tracer's own check takes as long as tracing, and ours follows.
-            traced = TorchScriptPythonDecoder(
-                network, example_input=probe, trace_kwargs={"check_trace": False}
-            )
-            model = openvino.convert_model(traced, example_input=probe, input=probe.shape)
-        compiled = core.compile_model(model, "CPU", _SETTINGS)
-        difference = np.linalg.norm(compiled(probe.numpy())[0][:1] - expected)
-    except Exception as error:  # the converter raises many kinds
-        raise ConversionError(type(error).__name__) from error
-    # Once one value is rounded the other way, all later rounding differs.
-    if not difference <= (MAX_INT8_ERROR if int8 else MAX_RELATIVE_ERROR) * np.linalg.norm(
-        expected
-    ):
+    # Images share a request where reading the weights would take longer than using them: if they
+    # are small, or with Winograd's larger weights.
+    small = network.size <= SMALL_SIDE
+    probe = network.example(4 if small else 2)
+    probe.random_(256, generator=torch.Generator().manual_seed(0))
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer is talkative
+        expected = network(probe[:1]).numpy()
+        has_winograd = not int8 and use_winograd(network, probe)
+        probe = probe if small or has_winograd else probe[:1]
+        # The tracer's own check takes as long as tracing, and ours follows.
+        traced = TorchScriptPythonDecoder(
+            network, example_input=probe, trace_kwargs={"check_trace": False}
+        )
+        model = import_openvino().convert_model(traced, example_input=probe, input=probe.shape)
+    return model, probe.numpy(), expected
+
+
+def _compile(model: Any, probe: np.ndarray, expected: np.ndarray, limit: float, path: Path) -> Any:
+    with _converting():
+        compiled = import_openvino().Core().compile_model(model, "CPU", _SETTINGS)
+        difference = np.linalg.norm(compiled(probe)[0][:1] - expected)
+    if not difference <= limit * np.linalg.norm(expected):
         raise ConversionError("its output differs from torch's")
+    exported = io.BytesIO()
+    compiled.export_model(exported)
+    with replacing(path) as partial:
+        partial.write_bytes(exported.getbuffer())
     return compiled
