@@ -28,6 +28,17 @@ def unit(rows: Tensor) -> Tensor:
     return rows / namespace(rows).sqrt((rows * rows).sum(-1)[..., None]).clip(min=1e-12)
 
 
+def linear(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if isinstance(rows, np.ndarray):
+        return rows @ weight.T + bias
+    return bias.addmm(rows, weight.T)
+
+
+def relu(values: Tensor) -> Tensor:
+    # The gradient of torch's `clip` takes a tenth of a head's training time.
+    return values.clip(min=0) if isinstance(values, np.ndarray) else values.relu()
+
+
 def log_softmax(scores: Tensor) -> Tensor:
     xp = namespace(scores)
     shifted = scores - xp.amax(scores, -1)[..., None]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fednet.base.arrays import Arrays, Tensor
+from fednet.base.arrays import Arrays, Tensor, linear, relu
 from fednet.base.options import Count, Fraction, Positive
 
 
@@ -36,8 +36,8 @@ class Head(Layers):
 
 def activations(layers: Arrays, rows: Tensor) -> Tensor:
     standard = (rows - layers["mean"]) / layers["scale"]
-    return (standard @ layers["hidden_weight"].T + layers["hidden_bias"]).clip(min=0)
+    return relu(linear(standard, layers["hidden_weight"], layers["hidden_bias"]))
 
 
 def class_scores(layers: Arrays, hidden: Tensor) -> Tensor:
-    return hidden @ layers["class_weight"].T + layers["class_bias"]
+    return linear(hidden, layers["class_weight"], layers["class_bias"])
