@@ -95,7 +95,7 @@ def _fill(
     with one_blas_thread(), progress(label, len(jobs)) as bar:
         for batch in prefetched(prepare, jobs, batch_size):
             due = [at for at in needed if any(at in done for _, done in batch)]
-            for at in due:
+            for at in sorted(due, key=lambda at: -encoders[at].cost):  # the slowest starts first
                 encoders[at].load(device)
             for at in due:
                 ready = {job[0].digest: done[at] for job, done in batch if at in done}

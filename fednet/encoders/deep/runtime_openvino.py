@@ -59,6 +59,7 @@ class OpenVinoRuntime:
         openvino = import_openvino()
         path = cache_folder() / "compiled" / f"{fingerprint(key, *machine())}.blob"
         self._compiled: Future[Any] = Future()
+        self._kept = self._compiled
         try:
             # Mapped, not read: the compiled model goes on using the weights where they lie.
             self._blob = openvino.Tensor(np.memmap(path, mode="c"), shared_memory=True)
@@ -66,7 +67,8 @@ class OpenVinoRuntime:
         except (FileNotFoundError, RuntimeError, ValueError):
             traced, thread = _trace(load_network(), int8), ThreadPoolExecutor(1)
             limit = MAX_INT8_ERROR if int8 else MAX_RELATIVE_ERROR
-            self._compiled = thread.submit(_compile, *traced, limit, path)
+            self._compiled = thread.submit(_compile, *traced, limit)
+            self._kept = thread.submit(_keep, self._compiled, path)
             thread.shutdown(wait=False)
 
     @cached_property
@@ -84,6 +86,7 @@ class OpenVinoRuntime:
             batch = np.stack([images[min(row, len(images) - 1)] for row in rows])
             self._queue.start_async([batch], features[start : rows.stop])
         self._queue.wait_all()
+        self._kept.result()
         return features
 
 
@@ -124,14 +127,17 @@ def _trace(network: "Network", int8: bool) -> tuple[Any, np.ndarray, np.ndarray]
     return model, probe.numpy(), expected
 
 
-def _compile(model: Any, probe: np.ndarray, expected: np.ndarray, limit: float, path: Path) -> Any:
+def _compile(model: Any, probe: np.ndarray, expected: np.ndarray, limit: float) -> Any:
     with _converting():
         compiled = import_openvino().Core().compile_model(model, "CPU", _SETTINGS)
         difference = np.linalg.norm(compiled(probe)[0][:1] - expected)
     if not difference <= limit * np.linalg.norm(expected):
         raise ConversionError("its output differs from torch's")
+    return compiled
+
+
+def _keep(compiled: Future[Any], path: Path) -> None:
     exported = io.BytesIO()
-    compiled.export_model(exported)
+    compiled.result().export_model(exported)
     with replacing(path) as partial:
         partial.write_bytes(exported.getbuffer())
-    return compiled
