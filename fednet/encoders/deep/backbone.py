@@ -43,9 +43,10 @@ class Backbone(Encoder):
         # The whole network's weights, if it was fine-tuned or saved inside a model.
         self.own_weights: Path | None = None
         self._runtimes: dict[str, Runtime] = {}
+        self._measured: Network | None = None  # spares the first runtime from building another
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_runtimes": {}}
+        return self.__dict__ | {"_runtimes": {}, "_measured": None}
 
     @property
     def family(self) -> Family:
@@ -77,9 +78,9 @@ class Backbone(Encoder):
         self.card = replace(self.card, gmacs=gmacs, pooled_width=pooled_width)
 
     def _measure(self) -> tuple[float, int]:
-        network = self.network()
+        self._measured = self.network()
         try:
-            return network.measure()
+            return self._measured.measure()
         except (RuntimeError, AssertionError) as error:
             raise FEDNetError(f"{self.label} cannot take that input size: {error}") from error
 
@@ -151,6 +152,7 @@ class Backbone(Encoder):
 
     def release(self) -> None:
         self._runtimes.clear()
+        self._measured = None
 
     def cache_key(self, device: str) -> str:
         card = self.card
@@ -174,7 +176,8 @@ class Backbone(Encoder):
         def network() -> "Network":
             from fednet.encoders.deep.int8 import quantise
 
-            return quantise(self.network(), self.arrays) if int8 else self.network()
+            built, self._measured = self._measured or self.network(), None
+            return quantise(built, self.arrays) if int8 else built
 
         if device == "cpu" and not failure:
             try:
