@@ -6,6 +6,7 @@ squared distance between them is the Hamming distance.
 
 import warnings
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,14 +23,25 @@ def as_vectors(descriptors: np.ndarray) -> np.ndarray:
     return np.unpackbits(descriptors, axis=1).astype(np.float32) if binary else descriptors
 
 
+def closeness_to(targets: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Gives vectors × targets: half of a vector's square, less half the squared distance."""
+    half_squares = np.einsum("ij,ij->i", targets, targets) / 2
+
+    def measure(vectors: np.ndarray) -> np.ndarray:
+        products = vectors @ targets.T
+        products -= half_squares
+        return products
+
+    return measure
+
+
 def _nearest(vectors: np.ndarray, centres: np.ndarray, count: int = 1) -> np.ndarray:
     """count × vectors: the nearest centres, in order."""
-    half_squares = np.einsum("ij,ij->i", centres, centres) / 2
+    measure = closeness_to(centres)
     nearest = np.empty((count, len(vectors)), int)
     for start in range(0, len(vectors), ROWS_PER_BLOCK):
         rows = slice(start, start + ROWS_PER_BLOCK)
-        closeness = vectors[rows] @ centres.T
-        closeness -= half_squares
+        closeness = measure(vectors[rows])
         nearest[:, rows] = closeness.argmax(1) if count == 1 else (-closeness).argsort(1).T[:count]
     return nearest
 

@@ -4,13 +4,12 @@ Inliers alone cannot decide it, since different covers share logos, banners and 
 photo is warped back by the homography, and must look like the object over much of its surface.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fednet.local.vocabulary import as_vectors
+from fednet.local.vocabulary import as_vectors, closeness_to
 from fednet.retrieval.described import THUMBNAIL_SIDE, restored
 from fednet.retrieval.shards import Entry
 
@@ -46,7 +45,7 @@ class Scene:
         self.size, self.grey = entry["size"], grey
         self.to_grey = _to_pixels(self.grey.shape[::-1])
         self.points = project(self.to_grey, entry["positions"])
-        self.vectors = as_vectors(restored(entry["descriptors"]))
+        self._closeness = closeness_to(as_vectors(restored(entry["descriptors"])))
 
     def locate(self, candidate: Entry) -> Location | None:
         if min(len(candidate["positions"]), len(self.points)) < MIN_INLIERS:
@@ -72,8 +71,7 @@ class Scene:
 
     def _pairs(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows of theirs and of ours that pass Lowe's ratio test, the surest first, one to one."""
-        closeness = vectors @ self.vectors.T
-        closeness -= self._half_squares
+        closeness = self._closeness(vectors)
         rows, nearest = np.arange(len(vectors)), closeness.argmax(1)
         squares = np.einsum("ij,ij->i", vectors, vectors)
         first = squares - 2 * closeness[rows, nearest]
@@ -82,10 +80,6 @@ class Scene:
         passed = np.argsort(ratios, kind="stable")[: (ratios < RATIO**2).sum()]
         passed = passed[np.sort(np.unique(nearest[passed], return_index=True)[1])]
         return passed, nearest[passed]
-
-    @cached_property
-    def _half_squares(self) -> np.ndarray:
-        return np.einsum("ij,ij->i", self.vectors, self.vectors) / 2
 
     def likeness(self, homography: np.ndarray, thumbnail: np.ndarray) -> float:
         """The share of the object's texture in view that correlates with the photo, by cells."""
