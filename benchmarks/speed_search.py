@@ -17,12 +17,25 @@ from fednet.retrieval.shards import Catalogue, text_column
 from fednet.retrieval.vectors import Colour
 
 SEARCH = "import sys, fednet; fednet.ImageIndex(sys.argv[1]).search_many(sys.argv[2:])"
+ADD = "import sys, fednet; fednet.ImageIndex(*sys.argv[1:3]).add(sys.argv[3:])"
 FAISS = """
 import faiss, plain_search, sys
 index = faiss.read_index(sys.argv[1], faiss.IO_FLAG_MMAP_IFC)
 index.search(plain_search.color(sys.argv[2:], None)[0], 10)
 """
+WAYS = "command", "Python"
 MOST_COLMAP_WORDS = 16_384  # its flat k-means would otherwise take most of its time
+
+
+def _index(way: str, folder: Path, method: str, paths: list[Path]) -> Run:
+    if way == "Python":
+        return python("-c", ADD, folder, method, *paths)
+    return fednet("index", *paths, "--index", folder, "--method", method)
+
+
+def _search(way: str, folder: Path, queries: list[Path]) -> Run:
+    start = ["-c", SEARCH] if way == "Python" else ["-m", "fednet", "search"]
+    return python(*start, folder, *queries, **QUIET)
 
 
 def similar(folder: Path) -> None:
@@ -34,18 +47,16 @@ def similar(folder: Path) -> None:
         ("color", "1,491 small photos", many),
         ("bow", "1,491 small photos", many),
     ]:
-        with harness.scratch() as own, cache_at(own / "cache"):
-            theirs = peer("search", "index", method, own / "peer", *paths)
-            for state in ("cold", "warm"):
-                ours = fednet("index", *paths, "--index", own / state, "--method", method)
-                compare(f"Index {name} by `{method}`, {state}", ours, theirs)
-            if paths is many and method == "color":
-                continue
-            theirs = peer("search", "search", method, own / "peer", QUERIES[0], **QUIET)
-            ours = fednet("search", own / "warm", QUERIES[1], **QUIET)
-            compare(f"Search by `{method}`, one photo, command", ours, theirs)
-            ours = python("-c", SEARCH, own / "warm", QUERIES[2])
-            compare(f"Search by `{method}`, one photo, Python", ours, theirs)
+        with harness.scratch() as own:
+            indexing = peer("search", "index", method, own / "peer", *paths)
+            searching = peer("search", "search", method, own / "peer", QUERIES[0], **QUIET)
+            for way in WAYS:
+                with cache_at(own / way):
+                    for state in ("cold", "warm"):
+                        ours = _index(way, own / f"{way}-{state}", method, paths)
+                        compare(f"Index {name} by `{method}`, {way}, {state}", ours, indexing)
+                    ours = _search(way, own / f"{way}-warm", QUERIES[:1])
+                    compare(f"Search {name} by `{method}` for one photo, {way}", ours, searching)
 
 
 def _each(search, queries) -> tuple[Run, list]:
@@ -62,7 +73,9 @@ def covers(folder: Path) -> None:
     per_query = []
     for paths in (REFERENCES, REFERENCES + others):
         with harness.scratch() as own, cache_at(own / "cache"):
-            built = fednet("index", *paths, "--index", own / "index", "--method", "tree")
+            built = {"command": _index("command", own / "index", "tree", paths)}
+            with cache_at(own / "another cache"):
+                built["Python"] = _index("Python", own / "another index", "tree", paths)
             index = ImageIndex(own / "index")
             size = sum(file.stat().st_size for file in index.folder.iterdir()) / 1e6
             name, words = f"{len(index):,} images", index._method.vocabulary.size
@@ -80,7 +93,8 @@ def covers(folder: Path) -> None:
                 compare(f"A `tree` query among {name}, beside exhaustive matching", ours, theirs, 4)
             words = min(words, MOST_COLMAP_WORDS)
             took, colmap = seconds(partial(Colmap, index.paths, words, 8 * words, cpu_count()))
-            compare(f"Index {name} by `tree`, cold, beside COLMAP", built, Run(took))
+            for way, run in built.items():
+                compare(f"Index {name} by `tree`, {way}, cold, beside COLMAP", run, Run(took))
             theirs, _ = _each(colmap.search, QUERIES[50:])
             compare(f"A `tree` query among {name}, beside COLMAP", ours, theirs)
     target("query time with distractors, as a multiple", per_query[1] / per_query[0], at_most=1.5)
@@ -119,6 +133,8 @@ def million(_: Path) -> None:
             theirs = python(
                 "-c", FAISS, own / "index.faiss", *QUERIES[:count], cwd=Path(__file__).parent
             )
-            ours = fednet("search", own / "index", *QUERIES[:count], **QUIET)
-            compare(f"Search a million 512-d vectors with {count}, command", ours, theirs)
+            for way in WAYS:
+                with harness.scratch() as cache, cache_at(cache):
+                    ours = _search(way, own / "index", QUERIES[:count])
+                compare(f"Search a million 512-d vectors with {count}, {way}", ours, theirs)
         print("adding one image:", fednet("index", QUERIES[0], "--index", own / "index"))

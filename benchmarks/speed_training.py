@@ -88,8 +88,10 @@ def scene15(folder: Path) -> None:
     with cache_at(folder / "cache"):
         warm = harness.train_and_evaluate(folder / "again", *SCENE15, "ensemble=fast")
         compare("Scene15 with `fast`, commands, warm", warm, theirs)
-        warm = python("-c", ESTIMATOR, DATA / "scene15", "fast")
-        compare("Scene15 with `fast`, Python, warm", warm, theirs)
+    with harness.scratch() as cache, cache_at(cache):
+        for state in ("cold", "warm"):
+            ours = python("-c", ESTIMATOR, DATA / "scene15", "fast")
+            compare(f"Scene15 with `fast`, Python, {state}", ours, theirs)
     target("peak GB", (trained + scored).peak_gb, at_most=4)
 
 
