@@ -11,6 +11,7 @@ from fednet.base.arrays import unit
 from fednet.data.samples import identify
 from fednet.encoders.deep import precision
 from fednet.encoders.deep.int8 import Int8Layer
+from fednet.encoders.deep.winograd import WinogradConv
 from fednet.encoders.extract import extract
 from fednet.encoders.registry import make_encoders, obtain_weights
 from fednet.ensemble import model as ensemble_model
@@ -93,3 +94,12 @@ def test_close_calls_are_answered_in_fp32_and_a_moved_model_answers_alike(monkey
     np.testing.assert_allclose(
         answers, np.where(close, moved.predict_proba(images), rounded), atol=1e-5
     )
+
+
+def test_compiling_leaves_no_weights_in_the_tracer():
+    layer = nn.Conv2d(64, 64, 3, padding=1).requires_grad_(False)
+    rounded = Int8Layer(layer, torch.zeros(64), torch.ones(64), torch.full((64,), 0.5))
+    for module in (rounded, WinogradConv(layer, 1, 16)):
+        graph = torch.jit.trace(module, torch.rand(1, 64, 16, 16)).inlined_graph
+        constants = [node.output().toIValue() for node in graph.findAllNodes("prim::Constant")]
+        assert max(c.numel() for c in constants if torch.is_tensor(c)) < layer.weight.numel()

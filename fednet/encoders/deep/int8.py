@@ -108,7 +108,8 @@ class Int8Layer(nn.Module):
         scaled = weight * steps
         self.units = (scaled.abs().amax((1, 2, 3)) / LARGEST_WEIGHT).clamp(min=1e-20)
         units = self.units.view(-1, 1, 1, 1)
-        self.weight = (scaled / units).round() * units
+        # As a plain attribute, the tracer would keep it for the life of the process.
+        self.weight = nn.Buffer((scaled / units).round() * units)
         lost = (weight * means - self.weight * (means * self.gain + self.shift)).sum((1, 2, 3))
         self.bias = lost if layer.bias is None else lost + layer.bias
 

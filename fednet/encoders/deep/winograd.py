@@ -35,7 +35,7 @@ class WinogradConv(nn.Module):
         self.side, self.inputs, self.outputs = side, conv.in_channels, conv.out_channels
         self.bias = conv.bias
         kernels = _KERNEL @ conv.weight.detach() @ _KERNEL.T
-        self.kernels = kernels.flatten(2).permute(2, 1, 0).contiguous()  # 36 × in × out
+        self.kernels = nn.Buffer(kernels.flatten(2).permute(2, 1, 0).contiguous())  # 36 × in × out
         self.transform, self.inverse = torch.kron(_INPUT, _INPUT), torch.kron(_OUTPUT, _OUTPUT)
 
         tiles, pixels = -(-side // 4), batch * side * side
