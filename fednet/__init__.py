@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fednet.ensemble.fusion import register_fusion as register_fusion
     from fednet.retrieval.index import ImageIndex as ImageIndex
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 # Both libraries read these on import. OpenVINO is silenced in runtime_openvino.py.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
