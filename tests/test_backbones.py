@@ -103,6 +103,16 @@ def test_a_damaged_compiled_model_is_rebuilt(standin, empty_cache):
     assert (backbone(standin).encode(pixels, "cpu") == expected).all()
 
 
+def test_a_backbone_works_again_after_its_compiled_model_could_not_be_kept(standin, empty_cache):
+    encoder = backbone(standin)
+    pixels = [encoder.prepare(PICTURES[0])]
+    (empty_cache / "compiled").touch()
+    with pytest.raises(OSError, match="compiled"):
+        encoder.encode(pixels, "cpu")
+    (empty_cache / "compiled").unlink()
+    assert (encoder.encode(pixels, "cpu") == backbone(standin).encode(pixels, "cpu")).all()
+
+
 def test_the_key_tells_weights_preprocessing_and_precision_apart(standin, tmp_path):
     other = standins.register(tmp_path / "other.safetensors", "other", seed=1)
     specs = [standin, other, f"{standin}@48", {"name": standin, "flip": True}]

@@ -96,6 +96,7 @@ def test_close_calls_are_answered_in_fp32_and_a_moved_model_answers_alike(monkey
     )
 
 
+@pytest.mark.filterwarnings("ignore")  # the tracer's
 def test_compiling_leaves_no_weights_in_the_tracer():
     layer = nn.Conv2d(64, 64, 3, padding=1).requires_grad_(False)
     rounded = Int8Layer(layer, torch.zeros(64), torch.ones(64), torch.full((64,), 0.5))

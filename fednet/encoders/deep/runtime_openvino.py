@@ -86,7 +86,8 @@ class OpenVinoRuntime:
             batch = np.stack([images[min(row, len(images) - 1)] for row in rows])
             self._queue.start_async([batch], features[start : rows.stop])
         self._queue.wait_all()
-        self._kept.result()
+        kept, self._kept = self._kept, self._compiled  # a full disk is an error only once
+        kept.result()
         return features
 
 
