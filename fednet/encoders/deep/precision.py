@@ -56,7 +56,6 @@ def _speed_up(backbone: Backbone) -> float:
         encoder.encode(images, "cpu")
         return time.perf_counter() - start
 
-    backbone.load("cpu")  # the slower to compile, so it starts first
     # The best of several turns: the first compiles, and other programs may disturb any.
     fp32, int8 = np.min([[seconds(backbone.exact), seconds(backbone)] for _ in range(3)], axis=0)
     return float(fp32 / int8)
