@@ -1,5 +1,6 @@
 """Choosing int8 for a backbone: only where it is faster, and faithful on the user's images."""
 
+import gc
 import time
 from collections.abc import Sequence
 
@@ -56,8 +57,11 @@ def _speed_up(backbone: Backbone) -> float:
         encoder.encode(images, "cpu")
         return time.perf_counter() - start
 
-    # The best of several turns: the first compiles, and other programs may disturb any.
-    fp32, int8 = np.min([[seconds(backbone.exact), seconds(backbone)] for _ in range(3)], axis=0)
+    for encoder in (backbone.exact, backbone):
+        encoder.encode(images[:1], "cpu")  # compiles it
+        gc.collect()  # the traced network is in reference cycles, and may take gigabytes
+    # The better of two turns, as other programs may disturb either.
+    fp32, int8 = np.min([[seconds(backbone.exact), seconds(backbone)] for _ in range(2)], axis=0)
     return float(fp32 / int8)
 
 
