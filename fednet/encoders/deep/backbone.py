@@ -126,12 +126,10 @@ class Backbone(Encoder):
         return self.card.preprocessing.pixels(picture)
 
     def load(self, device: str) -> None:
-        if (key := self._runtime_key(device)) not in self._runtimes:
-            self._runtimes[key] = self._runtime(device)
+        self._loaded(device)
 
     def encode(self, prepared: Sequence[np.ndarray], device: str) -> np.ndarray:
-        self.load(device)
-        key = self._runtime_key(device)
+        key = self._loaded(device)
         try:
             features = self._runtimes[key](prepared)
         except ConversionError as error:  # compiling ends only after `load` has returned
@@ -167,8 +165,11 @@ class Backbone(Encoder):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"card": asdict(self.card), "weights_dir": self.weights_dir}
 
-    def _runtime_key(self, device: str) -> str:
-        return device + self.cache_key(device)
+    def _loaded(self, device: str) -> str:
+        """The key of this device's runtime, which is started if there is none."""
+        if (key := device + self.cache_key(device)) not in self._runtimes:
+            self._runtimes[key] = self._runtime(device)
+        return key
 
     def _runtime(self, device: str, failure: ConversionError | None = None) -> Runtime:
         int8 = bool(self.arrays) and device == "cpu"

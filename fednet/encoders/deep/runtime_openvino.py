@@ -74,7 +74,7 @@ class OpenVinoRuntime:
     @cached_property
     def _queue(self) -> Any:
         queue = import_openvino().AsyncInferQueue(self._compiled.result())
-        queue.set_callback(_keep_output)
+        queue.set_callback(_copy_output)
         return queue
 
     def __call__(self, images: Sequence[np.ndarray]) -> np.ndarray:
@@ -91,7 +91,7 @@ class OpenVinoRuntime:
         return features
 
 
-def _keep_output(request: Any, rows: np.ndarray) -> None:
+def _copy_output(request: Any, rows: np.ndarray) -> None:
     rows[:] = request.get_output_tensor().data[: len(rows)]
 
 
